@@ -1,0 +1,50 @@
+"""Cosmic Calipers: neutron-star radii and EoS evidences from gravitational-wave posteriors."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ccal.errors import CcalError
+from ccal.version import __version__
+
+if TYPE_CHECKING:
+    from ccal.steps.analysis import evidence, run
+    from ccal.steps.eos import load_eos
+    from ccal.steps.ingestion import event_samples, ingest
+    from ccal.steps.summaries import summary
+    from ccal.stores import open_store, save
+
+# Imported on first use, so that `ccal --help` loads no heavy library.
+_HOMES = {
+    "event_samples": "steps.ingestion",
+    "evidence": "steps.analysis",
+    "ingest": "steps.ingestion",
+    "load_eos": "steps.eos",
+    "open_store": "stores",
+    "run": "steps.analysis",
+    "save": "stores",
+    "summary": "steps.summaries",
+}
+__all__ = [
+    "CcalError",
+    "__version__",
+    "event_samples",
+    "evidence",
+    "ingest",
+    "load_eos",
+    "open_store",
+    "run",
+    "save",
+    "summary",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'ccal' has no attribute {name!r}")
+        return getattr(import_module(f"ccal.{_HOMES[name]}"), name)

@@ -1,0 +1,199 @@
+"""The commands and their options. Heavy libraries are imported only once a command runs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ccal.errors import CcalError
+from ccal.version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+Workers = Annotated[int | None, Option(min=1, metavar="N", help="Start N local worker processes.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Join a running Dask scheduler.")]
+Config = Annotated[
+    Path | None, Option(metavar="FILE", help="Cluster settings. [default: ./dask_config.yaml]")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a store with other contents.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the random draws.")]
+
+
+def _to(contents: str) -> typer.models.OptionInfo:
+    return Option(metavar="STORE", help=f"The store of {contents} to write.")  # type: ignore[no-any-return]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ccal {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _ccal(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Neutron-star radii and EoS evidences from gravitational-wave posteriors."""
+
+
+@app.command(epilog="Example: ccal ingest GW170817.dat --tidal-prior components")
+def ingest(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, folders, globs or URLs.")],
+    to: Annotated[Path, _to("events")] = Path("stores/events.zarr"),
+    tidal_prior: Annotated[
+        str | None, Option(metavar="components|tilde|tilde-positive", help="The PE's tidal prior.")
+    ] = None,
+    pe_mass_prior: Annotated[
+        str | None,
+        Option(metavar="components|chirp-q", help="The PE's mass prior, for reweighting."),
+    ] = None,
+    frame: Annotated[
+        str | None, Option(metavar="source|detector", help="The frame of unlabelled masses.")
+    ] = None,
+    redshift: Annotated[float | None, Option(metavar="Z", help="The host's redshift.")] = None,
+    cosmology: Annotated[
+        str | None, Option(metavar="NAME|H0,Om0", help="For redshifts. [default: Planck15]")
+    ] = None,
+    lambda_1_max: Annotated[float | None, Option(help="The PE's bound on Lambda1.")] = None,
+    lambda_2_max: Annotated[float | None, Option(help="The PE's bound on Lambda2.")] = None,
+    delta_lambda_max: Annotated[
+        float | None, Option(help="The PE's bound on |delta-Lambda-tilde|.")
+    ] = None,
+    columns: Annotated[
+        str | None, Option(metavar="NAME,...", help="Names for unnamed columns; _ skips one.")
+    ] = None,
+    label: Annotated[
+        str | None, Option(metavar="NAME", help="The analysis to read, where a file has several.")
+    ] = None,
+    skip_bad: Annotated[bool, Option("--skip-bad", help="Ingest the good files anyway.")] = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    config: Config = None,
+) -> None:
+    """Add posteriors to a store of events."""
+    from ccal.cli import commands
+
+    commands.ingest(
+        paths,
+        to,
+        commands.Where(scheduler, workers, config),
+        tidal_prior=tidal_prior,
+        pe_mass_prior=pe_mass_prior,
+        frame=frame,
+        redshift=redshift,
+        cosmology=cosmology,
+        lambda_1_max=lambda_1_max,
+        lambda_2_max=lambda_2_max,
+        delta_lambda_max=delta_lambda_max,
+        columns=columns and [name.strip() for name in columns.split(",")],
+        label=label,
+        skip_bad=skip_bad,
+    )
+
+
+@app.command(epilog="Example: ccal eos spectral:5000 SLy my_tables/")
+def eos(
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE...",
+            help="Names, spectral:N, polytrope:N, lvc-gw170817, files, folders or archives.",
+        ),
+    ],
+    to: Annotated[Path, _to("EoS")] = Path("stores/eos.zarr"),
+    seed: Seed = 0,
+    conditioned_on: Annotated[
+        list[str] | None, Option(metavar="EVENT", help="An event already used to choose the set.")
+    ] = None,
+    overwrite: Overwrite = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    config: Config = None,
+) -> None:
+    """Solve or read a set of equations of state."""
+    from ccal.cli import commands
+
+    where = commands.Where(scheduler, workers, config)
+    commands.eos(sources, to, where, overwrite, seed=seed, conditioned_on=conditioned_on or ())
+
+
+@app.command(epilog="Example: ccal run stores/events.zarr --eos stores/eos.zarr --draws 10000")
+def run(
+    events: Annotated[Path, Argument(metavar="EVENTS", help="A store from `ccal ingest`.")],
+    eos: Annotated[Path, Option(metavar="STORE", help="A store from `ccal eos`.")],
+    to: Annotated[Path, _to("results")] = Path("stores/results.zarr"),
+    mass_prior: Annotated[
+        list[str] | None,
+        Option(metavar="pe|uniform|double-gaussian|FILE", help="Repeatable. [default: pe]"),
+    ] = None,
+    method: Annotated[str, Option(metavar="default|paper", help="The estimator.")] = "default",
+    eos_prior: Annotated[
+        str, Option(metavar="equal|flat-radius|FILE", help="Weights over the EoS set.")
+    ] = "equal",
+    draws: Annotated[int, Option(min=0, metavar="N", help="Joint samples for each event.")] = 0,
+    seed: Seed = 0,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="EVENT", help="Leave an event out. Repeatable.")
+    ] = None,
+    overwrite: Overwrite = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    config: Config = None,
+) -> None:
+    """Compute the evidence matrix and the radii."""
+    from ccal.cli import commands
+
+    commands.run(
+        events,
+        eos,
+        to,
+        commands.Where(scheduler, workers, config),
+        overwrite,
+        exclude or [],
+        mass_prior=mass_prior or "pe",
+        method=method,
+        eos_prior=eos_prior,
+        draws=draws,
+        seed=seed,
+    )
+
+
+@app.command(epilog="Example: ccal summary stores/results.zarr --csv > radii.csv")
+def summary(
+    store: Annotated[Path, Argument(metavar="STORE", help="Any store that ccal wrote.")],
+    csv: Annotated[bool, Option("--csv", help="Print every row and column as CSV.")] = False,
+) -> None:
+    """Print a table of what a store holds."""
+    from ccal.cli import commands
+
+    commands.summary(store, csv)
+
+
+@app.command(epilog="Example: ccal demo --to stores/demo")
+def demo(
+    to: Annotated[Path, Option(metavar="FOLDER", help="Where its stores go.")] = Path(
+        "stores/demo"
+    ),
+) -> None:
+    """Recover known radii from made-up events, offline."""
+    from ccal.cli import commands
+
+    commands.demo(to)
+
+
+def main() -> None:
+    try:
+        app()
+    except (CcalError, OSError) as error:
+        from ccal.cli.printing import say
+
+        say(f"error: {error}")
+        sys.exit(1)

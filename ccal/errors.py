@@ -1,0 +1,23 @@
+"""The one exception that users are meant to see."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class CcalError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put the file or event at fault in front of the message."""
+    try:
+        yield
+    except CcalError as error:
+        raise CcalError(f"{subject}: {error}") from None
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    shown = [str(name) for name in names]
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest

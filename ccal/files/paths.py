@@ -1,0 +1,112 @@
+"""Find the files that a path, folder, glob or URL means, and read their bytes."""
+
+import glob
+import os
+import re
+import zlib
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import fsspec
+
+from ccal.errors import CcalError
+
+MAX_FILE_BYTES = 4 * 2**30  # after decompression
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz"}
+_EXTENSIONS = re.compile(
+    r"(\.(gz|bz2|xz|dat|txt|csv|tsv|npz|npy|json|hdf5?|h5|hd5|tar|tgz|rns|out|prior|table|mr))+$",
+    re.IGNORECASE,
+)
+# What else lies in a folder of results: notes, plots, logs and settings.
+_NOT_DATA = re.compile(
+    r"^[.~]|^(readme|licen[cs]e|thumbs\.db|manifest)|~$|"
+    r"\.(md|rst|pdf|png|jpe?g|svg|html?|log|err|py|sh|ini|ya?ml|prior|ipynb|pickle|pkl)$",
+    re.IGNORECASE,
+)
+
+
+def is_url(location: str) -> bool:
+    return "://" in location
+
+
+def file_name(location: str) -> str:
+    """The last part of a path or URL, without a URL's query, which may hold a secret."""
+    path = urlsplit(location).path if is_url(location) else location
+    return path.rstrip("/").rpartition("/")[2]
+
+
+def shown(location: str) -> str:
+    """A location as messages give it: a URL loses its credentials and its query."""
+    if not is_url(location):
+        return location
+    parts = urlsplit(location)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def stem(location: str) -> str:
+    """The file's name without its extensions; other dots, as in `m1.35.dat`, stay."""
+    name = file_name(location)
+    return _EXTENSIONS.sub("", name) or name
+
+
+def natural_order(name: str) -> list[str | int]:
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def is_data(name: str) -> bool:
+    return not _NOT_DATA.search(name)
+
+
+def expand(location: str) -> list[str]:
+    """The files in a folder (not in its subfolders) or matching a glob, in natural order."""
+    if is_url(location):
+        return [location]
+    path = Path(location).expanduser()
+    if path.is_dir():
+        found = [
+            entry.path for entry in os.scandir(path) if entry.is_file() and is_data(entry.name)
+        ]
+        if not found:
+            raise CcalError(
+                f"{location}: no data files in this folder; for subfolders use 'DIR/*/*'"
+            )
+    elif path.exists() or not glob.has_magic(location):
+        return [str(path)]
+    else:
+        found = [name for name in glob.glob(str(path), recursive=True) if Path(name).is_file()]  # noqa: PTH207
+        if not found:
+            raise CcalError(f"{location}: no file matches")
+    return sorted(found, key=natural_order)
+
+
+def read_bytes(location: str) -> bytes:
+    """A file's contents, decompressed according to its extension."""
+    compression = COMPRESSIONS.get(os.path.splitext(file_name(location))[1].lower())  # noqa: PTH122
+    pieces, size = [], 0
+    try:
+        with fsspec.core.url_to_fs(location)[0].open(location, compression=compression) as file:
+            while size <= MAX_FILE_BYTES and (piece := file.read(2**24)):
+                pieces.append(piece)
+                size += len(piece)
+    except FileNotFoundError:
+        raise CcalError("no such file") from None
+    except (OSError, EOFError, ValueError, ImportError, zlib.error) as error:
+        cause = str(error).replace(location, shown(location))
+        raise CcalError(f"cannot be read ({cause}); check that it is whole and readable") from None
+    if size > MAX_FILE_BYTES:
+        raise CcalError(f"larger than the limit of {MAX_FILE_BYTES // 2**30} GiB; thin it")
+    content = b"".join(pieces)
+    if content.startswith(b"version https://git-lfs"):
+        raise CcalError("a Git LFS pointer, not the data; run `git lfs pull` in its repository")
+    if not content:
+        raise CcalError("the file is empty")
+    return content
+
+
+def decode(content: bytes) -> str:
+    text = content.decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise CcalError(
+            "not UTF-8 text, nor a binary format that ccal reads; save it as UTF-8 text"
+        )
+    return text

@@ -1,0 +1,1 @@
+"""The thin layer between datasets and kernels: it maps kernels over chunks, as Dask tasks."""

@@ -1,0 +1,135 @@
+"""Prepare events for the kernels: one model for each event under each mass prior."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from dask.sizeof import sizeof
+
+from ccal.errors import CcalError, about
+from ccal.kernels import tides
+from ccal.kernels.cells import HIGH, LOW, Cells, distinct_square_weights, group_into_cells
+from ccal.kernels.compile import Floats
+from ccal.kernels.curves import Curves
+from ccal.kernels.evidence import default_evidence
+from ccal.kernels.likelihood import Likelihood, tabulate_likelihood
+from ccal.kernels.paper import PaperKde, paper_evidence, tabulate_kde, unconditioned
+from ccal.priors.mass import MassPrior, bounds_reached, check_support, prior_ratio
+
+SAMPLE_INPUTS = ("mass_1_source", "mass_2_source", "lambda_tilde", "redshift", "weight")
+_BOUNDS = ("lambda_1_max", "lambda_2_max", "delta_lambda_max")
+EVENT_INPUTS = ("event", "sample_count", "tidal_prior", "pe_mass_prior", "black_hole", *_BOUNDS)
+MIN_EFFECTIVE_SAMPLES = 10
+_TIDAL_PRIORS = {
+    "tilde": tides.FLAT_IN_TILDE,
+    "components": tides.FLAT_IN_COMPONENTS,
+    "tilde-positive": tides.POSITIVE_COMPONENTS,
+}
+
+
+@dataclass(frozen=True)
+class Model:
+    cells: Cells
+    stars: tuple[int, int]  # indices of the heaviest and the lightest neutron star
+    likelihood: Likelihood
+    kde: PaperKde | None = None  # with the paper's method
+
+    def evidence(self, curves: Curves) -> Floats:
+        if self.kde is None:
+            return default_evidence(self.cells, self.stars, self.likelihood, curves)
+        return paper_evidence(self.kde, self.stars, curves)
+
+    @property
+    def smoothing(self) -> float:
+        """Scott's factor for the paper's KDE of radii."""
+        return 0.0 if self.kde is None else float(np.sum(self.cells.weight**2) ** 0.2)
+
+    @property
+    def star_groups(self) -> list[tuple[int, int]]:
+        """The stars whose posteriors are found together. The paper takes each by itself."""
+        heavy, light = self.stars
+        return [self.stars] if self.kde is None else [(s, s) for s in range(heavy, light + 1)]
+
+    def held_by(self, minimum_mass: Floats, maximum_mass: Floats) -> np.ndarray:
+        """Which EoS can hold any of the event's masses: for the paper's KDE, at least two."""
+        heavy, light = self.stars
+        lightest = self.cells.extent[heavy, LOW].min()
+        if self.kde is not None:
+            lightest = max(lightest, np.partition(self.cells.mass[heavy], 1)[1])
+        heaviest = self.cells.extent[light, HIGH].max()
+        return (maximum_mass > np.float32(lightest)) & (minimum_mass < np.float32(heaviest))
+
+
+@sizeof.register(Model)
+def _model_size(model: Model) -> int:
+    return int(sizeof([*model.cells, *model.likelihood, *(model.kde or ())]))
+
+
+@dataclass(frozen=True)
+class ModelBlock:
+    """A chunk of events. There is no model where too few samples are left to build one."""
+
+    models: dict[tuple[int, int], Model]  # by (mass prior, event)
+    effective_sample_size: Floats  # (mass prior, event)
+
+
+@sizeof.register(ModelBlock)
+def _block_size(block: ModelBlock) -> int:
+    return int(sizeof(list(block.models.values())))
+
+
+def _model(
+    event: Mapping[str, Any], mass: Floats, tilde: Floats, weight: Floats, method: str
+) -> tuple[Model | None, float]:
+    if not (kept := weight > 1e-30 * weight.max()).all():
+        mass, tilde, weight = np.ascontiguousarray(mass[:, kept]), tilde[kept], weight[kept]
+    if weight.size == 0:
+        return None, 0.0
+    weight = weight / weight.sum()
+    squares = distinct_square_weights(mass, tilde, weight)
+    effective = float(1 / squares.sum())
+    if effective < MIN_EFFECTIVE_SAMPLES:
+        return None, effective
+    cells, black_hole = group_into_cells(mass, weight), bool(event["black_hole"])
+    stars = (int(black_hole), 1)
+    if method == "paper":
+        if np.ptp(mass[1] / mass[0]) < 1e-9:
+            raise CcalError("its mass ratio is fixed, so it has no KDE; use the default method")
+        kde = tabulate_kde(mass, tilde, weight, 1 / effective)
+        return Model(cells, stars, unconditioned(cells, 1 / effective), kde), effective
+    kind = _TIDAL_PRIORS[event["tidal_prior"]]
+    if black_hole and kind != tides.FLAT_IN_TILDE:
+        kind = tides.FLAT_IN_LAMBDA_2 if kind == tides.FLAT_IN_COMPONENTS else tides.FLAT_IN_TILDE
+    bounds = np.array([event[name] for name in _BOUNDS], float)
+    likelihood = tabulate_likelihood(cells, tilde, squares, kind, bounds, black_hole)
+    return Model(cells, stars, likelihood), effective
+
+
+def build_models(
+    samples: Sequence[Floats], events: Mapping[str, Any], priors: Sequence[MassPrior], method: str
+) -> ModelBlock:
+    """`samples` holds SAMPLE_INPUTS for these events, end to end; `events` holds EVENT_INPUTS."""
+    counts = events["sample_count"]
+    block = ModelBlock({}, np.zeros((len(priors), counts.size)))
+    reweighting = any(prior.density for prior in priors)
+    for index, stop in enumerate(np.cumsum(counts)):
+        event = {name: values[index] for name, values in events.items()}
+        mass_1, mass_2, tilde, redshift, weight = (
+            np.array(row[stop - counts[index] : stop], float) for row in samples
+        )
+        mass, pe_prior = np.array([mass_1, mass_2]), event["pe_mass_prior"]
+        with about(event["event"]):
+            if not (np.isfinite(mass.sum() + tilde.sum() + weight.sum()) and mass_2.min() > 0):
+                raise CcalError("its samples are not all finite and positive; ingest it again")
+            bounds = list(bounds_reached(mass, redshift)) if reweighting else []
+            for row, prior in enumerate(priors):
+                reweighted = weight
+                if prior.density:
+                    reweighted = weight * prior_ratio(prior, pe_prior, mass, redshift)
+                    check_support(prior, pe_prior, bounds, redshift, weight, reweighted.sum())
+                model, effective = _model(event, mass, tilde, reweighted, method)
+                block.effective_sample_size[row, index] = effective
+                if model:
+                    block.models[row, index] = model
+    return block

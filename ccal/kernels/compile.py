@@ -1,0 +1,30 @@
+"""How kernels are compiled: serial, without the GIL, and cached where a folder is writable."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compile(function: Function, fastmath: set[str]) -> Function:
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    try:
+        return cast("Function", numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # numba found no writable cache folder
+        return cast("Function", numba.njit(**options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile with operations kept in order, so that results do not depend on chunk sizes."""
+    return _compile(function, {"contract", "nsz"})
+
+
+def reduction(function: Function) -> Function:
+    """Compile with sums reordered for SIMD: for exact sums, or ones that no chunk splits."""
+    return _compile(function, {"contract", "nsz", "reassoc"})

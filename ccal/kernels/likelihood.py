@@ -1,0 +1,172 @@
+"""Tabulate an event's likelihood against Lambda-tilde, in each cell of masses.
+
+The axis is y = Lambda-tilde / (that of a generic EoS at the sample's masses). Any real EoS is
+nearly constant in y across the posterior, so a cell's samples can share one table:
+
+    table(cell, y) = g(y) * P(cell | y)
+
+g is one smooth fit to all the samples, with the tidal prior removed; P(cell | y) is a local
+average. The nodes are even in squash(y), so the table covers the whole real line.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ccal.kernels.cells import MEAN, Cells, centre_and_spread, squash, value_range
+from ccal.kernels.compile import Floats, kernel, reduction
+from ccal.kernels.density import fit_log_density
+from ccal.kernels.tides import (
+    FLAT_IN_COMPONENTS,
+    POSITIVE_COMPONENTS,
+    tidal_prior_density,
+    tilde_coefficients,
+)
+
+NODES = 256
+SQUASH_SIGMAS = 3.0  # half of the nodes lie within this many sigma of the mean
+_EVEN = np.linspace(-1, 1, 2 * NODES + 1) * (1 - 1e-6)
+_UNSQUASHED = SQUASH_SIGMAS * _EVEN / (1 - abs(_EVEN))
+EDGES, CENTRES = _UNSQUASHED[::2].copy(), _UNSQUASHED[1::2].copy()  # in sigma from the mean
+CELL_BANDWIDTH = 8.0  # nodes; about 0.2 sigma at the mean and wider in the tails
+_REACH = int(3 * CELL_BANDWIDTH)
+_WINDOW = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / CELL_BANDWIDTH) ** 2).astype(np.float32)
+TAIL_POWER = 10.0  # past the last sample g falls as a power law, so no EoS is vetoed outright
+
+
+class Likelihood(NamedTuple):
+    """squash(coefficient . Lambda - offset) gives the position on a cell's table."""
+
+    table: Floats  # (cell, node)
+    coefficient: Floats  # (star, cell)
+    offset: float
+    fit_variance: Floats  # per node: of ln g
+    local_variance: Floats  # per node: relative variance of a local average
+    log_unit: float  # ln of the unit of the table's values
+    lone_sample: float  # one effective sample's share of the weight
+
+
+@kernel
+def _generic_tilde(mass_1: float, mass_2: float, black_hole: bool) -> float:
+    """Lambda-tilde, up to a factor, where d ln Lambda / d ln m is typical of nuclear EoS."""
+    a, b = tilde_coefficients(mass_2 / mass_1)
+    first = 0.0 if black_hole else a / (mass_1**5 * (1 + mass_1**3 / 7) ** 2)
+    return float(first + b / (mass_2**5 * (1 + mass_2**3 / 7) ** 2))
+
+
+@kernel
+def _extend_tails(log_g: Floats, variance: Floats, first: int, last: int) -> None:
+    """Continue the fit outwards from its own slope, with an error as large as the drop."""
+    for edge, outward, stop in ((first, -1, -1), (last, 1, NODES)):
+        inner = edge - outward
+        slope = (log_g[inner] - log_g[edge]) / abs(CENTRES[inner] - CENTRES[edge])
+        slope = min(max(slope, 2.0), 10.0)
+        for node in range(edge + outward, stop, outward):
+            drop = TAIL_POWER * np.log1p(slope * abs(CENTRES[node] - CENTRES[edge]) / TAIL_POWER)
+            log_g[node], variance[node] = log_g[edge] - drop, variance[edge] + drop * drop
+
+
+@reduction
+def _smooth_rows(values: Floats, window: Floats) -> Floats:
+    smoothed, size = np.zeros(values.shape, np.float32), values.shape[1]
+    for row in range(values.shape[0]):
+        for node in range(size):
+            value = values[row, node]
+            if value != 0:  # most are empty, so spread each instead of gathering
+                start, stop = max(node - _REACH, 0), min(node + _REACH + 1, size)
+                target, source = smoothed[row, start:stop], window[start - node + _REACH :]
+                for i in range(stop - start):
+                    target[i] += value * source[i]
+    return smoothed
+
+
+@kernel
+def tabulate_likelihood(
+    cells: Cells,
+    tilde: Floats,
+    square_weight: Floats,
+    prior_kind: int,
+    prior_bounds: Floats,
+    black_hole: bool,
+) -> Likelihood:
+    mass, count, cell_count = cells.mass, tilde.size, cells.total.size
+    # A prior that rises from zero is split: its shape y goes into the exposure, and only the
+    # rest into the weights. Weights of 1 / y would have an infinite variance.
+    rises = prior_kind in (FLAT_IN_COMPONENTS, POSITIVE_COMPONENTS)
+    prior = tidal_prior_density(prior_kind, prior_bounds, mass, tilde)
+    y, weight = np.empty(count), np.empty(count)
+    for i in range(count):
+        per_tilde = 1 / _generic_tilde(mass[0, i], mass[1, i], black_hole)
+        y[i] = tilde[i] * per_tilde
+        weight[i] = cells.weight[i] * per_tilde * (y[i] if rises else 1.0) / prior[i]
+    centre, sigma = centre_and_spread(y, weight)
+    lowest, highest = value_range(y)
+    if 0 <= lowest < 0.3 * sigma:
+        lowest = 0.0
+    lowest, highest = (lowest - centre) / sigma, (highest - centre) / sigma
+
+    counts, squares = np.zeros((cell_count, NODES), np.float32), np.zeros(NODES)
+    per_weight = 1 / weight.sum()
+    for i in range(count):
+        position = (squash((y[i] - centre) / (SQUASH_SIGMAS * sigma)) + 1) * (NODES / 2)
+        node = np.uint32(min(position, NODES - 1))
+        counts[np.uint32(cells.of_sample[i]), node] += weight[i] * per_weight
+        squares[node] += square_weight[i] * (weight[i] * per_weight / cells.weight[i]) ** 2
+    effective = 1 / squares.sum()
+
+    first = min(max(int((squash(lowest / SQUASH_SIGMAS) + 1) * NODES / 2) - 1, 0), NODES // 2 - 4)
+    last = max(
+        min(int((squash(highest / SQUASH_SIGMAS) + 1) * NODES / 2) + 1, NODES - 1), first + 8
+    )
+    size = last + 1 - first
+    data = np.zeros((3, size))
+    for i in range(size):
+        low, high = max(EDGES[first + i], lowest), min(EDGES[first + i + 1], highest)
+        shape = 1 + (low + high) / 2 * sigma / centre if rises else 1.0
+        data[1, i] = max(high - low, 1e-9) * max(shape, 1e-9)
+        data[2, i] = squares[first + i] * effective**2
+    for cell in range(cell_count):
+        for i in range(size):
+            data[0, i] += counts[cell, first + i] * effective
+    fitted, fitted_variance = fit_log_density(CENTRES[first : last + 1], data)
+    log_g, fit_variance = np.empty(NODES), np.empty(NODES)
+    for i in range(size):
+        log_g[first + i], fit_variance[first + i] = fitted[i], fitted_variance[i]
+    _extend_tails(log_g, fit_variance, first, last)
+
+    # Dividing by the expected counts keeps the local average from leaning towards the peak.
+    per_count, relative = np.empty(size), np.empty((cell_count + 1, size), np.float32)
+    for i in range(size):
+        per_count[i] = 1 / (data[1, i] * np.exp(fitted[i]) + 0.2)
+        relative[cell_count, i] = data[2, i] * per_count[i] ** 2
+    for cell in range(cell_count):
+        for i in range(size):
+            relative[cell, i] = counts[cell, first + i] * effective * per_count[i]
+    local = _smooth_rows(relative[:cell_count], _WINDOW)
+    local_squares = _smooth_rows(relative[cell_count:], _WINDOW * _WINDOW)[0]
+    local_total = np.zeros(size)
+    for cell in range(cell_count):
+        for i in range(size):
+            # Half a sample spread over all cells, for where the real ones run out.
+            local[cell, i] += 0.5 * per_count[i] * cells.total[cell]
+            local_total[i] += local[cell, i]
+
+    table, local_variance = np.empty((cell_count, NODES), np.float32), np.empty(NODES)
+    scale = np.empty(NODES, np.float32)
+    for node in range(NODES):
+        i = min(max(node - first, 0), size - 1)
+        scale[node] = np.exp(max(log_g[node] - np.log(effective), -55.0)) / local_total[i]
+        local_variance[node] = (local_squares[i] + 0.25 * per_count[i] ** 2) / local_total[i] ** 2
+    coefficient = np.empty((2, cell_count))
+    for cell in range(cell_count):
+        for node in range(NODES):
+            table[cell, node] = local[cell, min(max(node - first, 0), size - 1)] * scale[node]
+        mass_1, mass_2 = cells.extent[0, MEAN, cell], cells.extent[1, MEAN, cell]
+        a, b = tilde_coefficients(mass_2 / mass_1)
+        unit = _generic_tilde(mass_1, mass_2, black_hole) * SQUASH_SIGMAS * sigma
+        coefficient[0, cell], coefficient[1, cell] = 0.0 if black_hole else a / unit, b / unit
+    offset = centre / (SQUASH_SIGMAS * sigma)
+    log_unit = -np.log(sigma * (centre if rises else 1.0))
+    return Likelihood(
+        table, coefficient, offset, fit_variance, local_variance, log_unit, 1 / effective
+    )

@@ -1,0 +1,72 @@
+"""Algebra of masses and tidal deformabilities, and the priors that PE puts on them.
+
+The plain functions take scalars or arrays, from NumPy or from inside a kernel.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from ccal.kernels.compile import Floats, kernel
+
+FLAT_IN_TILDE, FLAT_IN_COMPONENTS, POSITIVE_COMPONENTS, FLAT_IN_LAMBDA_2 = range(4)
+
+
+def chirp_mass(mass_1: Any, mass_2: Any) -> Any:
+    return (mass_1 * mass_2) ** 0.6 / (mass_1 + mass_2) ** 0.2
+
+
+def component_masses(chirp: Any, mass_ratio: Any) -> tuple[Any, Any]:
+    mass_1 = chirp * (1 + mass_ratio) ** 0.2 / mass_ratio**0.6
+    return mass_1, mass_1 * mass_ratio
+
+
+def mass_ratio_of(eta: Any) -> Any:
+    """The ratio q <= 1 that has the symmetric mass ratio `eta`."""
+    difference = np.sqrt(np.maximum(1 - 4 * eta, 0))
+    return (1 - difference) / (1 + difference)
+
+
+@register_jitable
+def tilde_coefficients(q: Any) -> tuple[Any, Any]:
+    """(a, b) in Lambda-tilde = a Lambda1 + b Lambda2."""
+    scale = (16 / 13) / (1 + q) ** 5
+    return scale * (12 * q + 1), scale * (12 + q) * q**4
+
+
+@register_jitable
+def delta_coefficients(q: Any) -> tuple[Any, Any]:
+    """(c, d) in delta-Lambda-tilde = c Lambda1 + d Lambda2 (Wade et al. 2014)."""
+    eta = q / (1 + q) ** 2
+    even = (1 - q) / (1 + q) * (1319 + eta * (-13272 + 8944 * eta))
+    odd = 1319 + eta * (-15910 + eta * (32850 + 3380 * eta))
+    return (even + odd) / 2638, (even - odd) / 2638
+
+
+@kernel
+def tidal_prior_density(kind: int, bounds: Floats, mass: Floats, tilde: Floats) -> Floats:
+    """The PE's prior density of each sample's Lambda-tilde given its masses, up to a constant.
+
+    `bounds` holds the upper limits of Lambda1, Lambda2 and |delta-Lambda-tilde|.
+    """
+    density = np.ones(tilde.size)
+    if kind == FLAT_IN_TILDE:
+        return density
+    for i in range(tilde.size):
+        q = mass[1, i] / mass[0, i]
+        a, b = tilde_coefficients(q)
+        if kind == FLAT_IN_LAMBDA_2:
+            density[i] = 1 / b
+        elif kind == FLAT_IN_COMPONENTS:
+            # A trapezoid. Its falling side is floored, or one sample could outweigh the rest.
+            reach_1, reach_2 = a * bounds[0], b * bounds[1]
+            plateau = min(tilde[i], reach_1, reach_2)
+            density[i] = min(plateau, max(reach_1 + reach_2 - tilde[i], 0.02 * plateau)) / (a * b)
+        else:
+            # The length of the range of delta-Lambda-tilde that keeps both components positive.
+            c, d = delta_coefficients(q)
+            low = max(tilde[i] * min(c / a, d / b), -bounds[2])
+            high = min(tilde[i] * max(c / a, d / b), bounds[2])
+            density[i] = max(high - low, 0.02 * min(tilde[i], bounds[2]))
+    return density

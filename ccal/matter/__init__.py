@@ -1,0 +1,1 @@
+"""From a name, coefficients or a file to gridded equations of state."""

@@ -1,0 +1,82 @@
+"""The equations of state that LALSimulation ships. Only its tables are used, not its solver."""
+
+import threading
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ccal.kernels.compile import Floats
+from ccal.kernels.spectral import JOIN_PRESSURE
+from ccal.kernels.structure import TOP_ENTHALPY, solve_stars
+
+ALIASES = {"APR4": "APR4_EPP", "DD2": "GPPVA_DD2_BSK24"}
+SURFACE_ENTHALPY = 3e-7
+CRUST_STEPS, STEPS = 12, 900
+_LOCK = threading.Lock()  # the library's interpolators keep state
+
+
+def _library() -> Any:
+    import lalsimulation
+
+    return lalsimulation
+
+
+def library_name(name: str) -> str | None:
+    """LALSimulation's spelling of a name, or None if it has no such EoS."""
+    name = ALIASES.get(name.upper(), name.upper())
+    return name if name in library_names() else None
+
+
+@cache
+def library_names() -> tuple[str, ...]:
+    return tuple(str(name) for name in _library().SimNeutronStarEOSNames)
+
+
+def _sample(eos: Any, piece: int, edges: Floats) -> Floats:
+    """Matter for the solver, in steps between the given pseudo-enthalpies."""
+    library = _library()
+    enthalpy = np.array([edges[:-1], (edges[:-1] + edges[1:]) / 2, edges[1:]]).T
+    look_ups = (
+        library.SimNeutronStarEOSPressureOfPseudoEnthalpyGeometrizedPerPiece,
+        library.SimNeutronStarEOSEnergyDensityOfPseudoEnthalpyGeometrizedPerPiece,
+    )
+    values = [[[look_up(h, eos, piece) for h in step] for step in enthalpy] for look_up in look_ups]
+    return np.array([*values, np.repeat(np.diff(edges)[:, None], 3, axis=1)])
+
+
+def library_stars(name: str) -> Floats:
+    """The sequence of stars for one of `library_names`."""
+    library, pieces = _library(), []
+    with _LOCK:
+        eos = library.SimNeutronStarEOSByName(name)
+        for piece in range(library.SimNeutronStarEOSNumberPieces(eos)):  # split at density jumps
+            low = max(
+                library.SimNeutronStarEOSMinPseudoEnthalpyPerPiece(eos, piece), SURFACE_ENTHALPY
+            )
+            high = min(library.SimNeutronStarEOSMaxPseudoEnthalpyPerPiece(eos, piece), TOP_ENTHALPY)
+            roots = np.sqrt([low * (1 + 1e-9), high * (1 - 1e-9)])
+            steps = max(int(STEPS * (roots[1] - roots[0])), 1)
+            pieces.append(_sample(eos, piece, np.linspace(*roots, steps + 1) ** 2))
+    return solve_stars(np.ascontiguousarray(np.concatenate(pieces, axis=1)))
+
+
+@cache
+def spectral_crust() -> Floats:
+    """The crust that LALSimulation puts below every spectral core."""
+    library = _library()
+    with _LOCK:
+        eos = library.SimNeutronStarEOS4ParameterSpectralDecomposition(1.0, 0.0, 0.0, 0.0)
+        top = library.SimNeutronStarEOSPseudoEnthalpyOfPressureGeometrized(JOIN_PRESSURE, eos)
+        return _sample(eos, 0, np.linspace(SURFACE_ENTHALPY, top, CRUST_STEPS + 1))
+
+
+@cache
+def crust_table() -> Floats:
+    """The SLy crust as rows of pressure and energy density, up to the edge of the core."""
+    library = _library()
+    pressure = np.geomspace(1e-27, JOIN_PRESSURE, 200)
+    with _LOCK:
+        eos = library.SimNeutronStarEOSByName("SLY")
+        look_up = library.SimNeutronStarEOSEnergyDensityOfPressureGeometrized
+        return np.array([pressure, [look_up(p, eos) for p in pressure]])

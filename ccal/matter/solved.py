@@ -1,0 +1,93 @@
+"""Batches of equations of state on the mass grid, and the ways to make them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ccal.errors import CcalError
+from ccal.kernels import families
+from ccal.kernels.compile import Floats
+from ccal.kernels.curves import MASS_NODES, RADIUS, grid_stable_stars
+from ccal.kernels.polytrope import propose_polytropes
+from ccal.kernels.spectral import propose_spectral
+from ccal.matter.coefficient_files import Coefficients
+from ccal.matter.library import spectral_crust
+
+FAMILIES = {
+    "spectral": (families.SPECTRAL, propose_spectral),
+    "polytrope": (families.POLYTROPE, propose_polytropes),
+}
+DRAWS_PER_STREAM = 512  # fixed, so that a seed's draws do not depend on chunks or on N
+HIGHEST_MINIMUM_MASS = 1.05  # Msun
+_NO_STARS = "it has no stable stars above 0.5 Msun with radii of 5 to 25 km; check its values"
+
+
+@dataclass
+class Solved:
+    """The arrays have a row for each of `names`."""
+
+    names: list[str] = field(default_factory=list)
+    family: list[str] = field(default_factory=list)
+    conditioned_on: list[str] = field(default_factory=list)
+    gridded: Floats = field(default_factory=lambda: np.empty((4, 0, MASS_NODES), np.float32))
+    limits: Floats = field(default_factory=lambda: np.empty((2, 0)))
+    coefficients: Floats = field(default_factory=lambda: np.empty((0, 4)))
+    rejected: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def grid_stars(stars: Floats) -> tuple[Floats, float, float]:
+    """Grid one sequence of stars, whose radii may be absent, or say why it cannot be used."""
+    no_radius = bool(np.isnan(stars[1, 0]) and np.isnan(stars[1]).all())
+    if no_radius:  # a stand-in that tells branches apart as a radius would
+        stars = np.array([stars[0], 8 + np.log(np.clip(stars[2], 1, 1e9)) / 2, stars[2]])
+    gridded, minimum, maximum = grid_stable_stars(stars)
+    if np.isnan(maximum):
+        raise CcalError(_NO_STARS)
+    if minimum > HIGHEST_MINIMUM_MASS:
+        raise CcalError(
+            f"its lightest star has {minimum:.2f} Msun, so lighter ones would count as "
+            "impossible; extend it down to 1 Msun"
+        )
+    if no_radius:
+        gridded[RADIUS::2] = np.nan
+    return gridded, minimum, maximum
+
+
+def solve_coefficients(source: Coefficients, names: list[str]) -> Solved:
+    values = np.ascontiguousarray(source.values)
+    in_range = np.isfinite(values).all(axis=1) & (abs(values) < 40).all(axis=1)
+    if source.family == "polytrope":
+        in_range &= (values[:, 1:] > 1).all(axis=1) & (values[:, 0] > 33.4) & (values[:, 0] < 35.6)
+    code, count = FAMILIES[source.family][0], int(in_range.sum())
+    values, gridded, limits = families.solve_family(
+        code, values[in_range], spectral_crust(), count, False
+    )
+    has_stars = limits[0] <= HIGHEST_MINIMUM_MASS
+    kept = in_range.copy()
+    kept[in_range] = has_stars
+    return Solved(
+        [name for name, keep in zip(names, kept, strict=True) if keep],
+        [source.family] * int(kept.sum()),
+        [source.conditioned_on] * int(kept.sum()),
+        gridded[:, has_stars],
+        limits[:, has_stars],
+        values[has_stars],
+        [
+            f"{names[i]}: {_NO_STARS if in_range[i] else 'its coefficients are out of range'}"
+            for i in np.flatnonzero(~kept)
+        ],
+    )
+
+
+def draw_from_prior(
+    family: str, seed: int, stream: int, count: int
+) -> tuple[Floats, Floats, Floats]:
+    """The first `count` viable draws of one random stream: coefficients, curves and limits."""
+    (code, propose), rng = FAMILIES[family], np.random.default_rng([seed, stream])
+    parts = []
+    while count:
+        parts.append(families.solve_family(code, propose(rng, 4096), spectral_crust(), count, True))
+        count -= len(parts[-1][0])
+    coefficients, gridded, limits = zip(*parts, strict=True)
+    return np.vstack(coefficients), np.concatenate(gridded, axis=1), np.hstack(limits)

@@ -1,0 +1,1 @@
+"""From a pipeline's posterior file to one event: ordered source-frame samples and PE priors."""

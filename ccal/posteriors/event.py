@@ -1,0 +1,136 @@
+"""One event in ccal's standard form."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ccal.errors import CcalError, listing
+from ccal.kernels.compile import Floats
+from ccal.kernels.tides import chirp_mass
+from ccal.posteriors.columns import RawPosterior
+from ccal.posteriors.masses import source_masses
+from ccal.posteriors.settings import Settings
+from ccal.posteriors.tidal import TIDAL_COLUMNS, checked_against_prior, ordered_tides
+from ccal.variables import SAMPLE_VARIABLES, fingerprint
+
+MIN_SAMPLES, MAX_SAMPLES = 20, 20_000_000
+GW170817_CHIRP_MASS, GW170817_REDSHIFT_LIMIT = 1.1975, 0.0135  # detector frame; 60 Mpc
+
+
+class Event(NamedTuple):
+    samples: Floats  # a row for each of SAMPLE_VARIABLES
+    facts: dict[str, Any]  # the store's per-event variables
+
+
+def _check_columns(raw: RawPosterior) -> int:
+    if not TIDAL_COLUMNS & raw.columns.keys():
+        if any(re.fullmatch(r"lambda_?(s|sym|symmetric)", name.lower()) for name in raw.headings):
+            raise CcalError(
+                "its only tidal parameter is the symmetric one (lambdasym), which already assumes "
+                "a common EoS; use a run with independent Lambdas"
+            )
+        raise CcalError(
+            "no tidal parameters (lambda_1 and lambda_2, or lambda_tilde), as for a binary black "
+            f"hole or a run without tides; its columns are {listing(raw.headings, 12)}"
+        )
+    count = next(iter(raw.columns.values())).size
+    if not MIN_SAMPLES <= count <= MAX_SAMPLES:
+        raise CcalError(
+            f"it has {count} sample{'s' * (count != 1)}; a posterior needs from {MIN_SAMPLES} "
+            f"to {MAX_SAMPLES:,}"
+        )
+    return count
+
+
+def _finite_columns(columns: dict[str, Floats]) -> dict[str, Floats]:
+    """Without columns that were never filled in. A gap in any other is an error."""
+    kept = {name: values for name, values in columns.items() if not np.isnan(values).all()}
+    for name, values in kept.items():
+        bad = ~np.isfinite(values) & ~((values == -np.inf) & (name == "log_weight"))
+        if bad.any() and name != "snr":
+            raise CcalError(
+                f"{name} is not finite in {bad.sum()} samples, first in sample {bad.argmax() + 1}; "
+                "remove those rows"
+            )
+    return kept
+
+
+def _weights(columns: dict[str, Floats], count: int) -> Floats:
+    weight = columns.get("weight", np.ones(count))
+    if "weight" not in columns and "log_weight" in columns:
+        weight = np.exp(columns["log_weight"] - np.nan_to_num(columns["log_weight"].max()))
+    if weight.min() < 0 or weight.max() == 0:
+        raise CcalError("its weights are negative or all zero; name logarithms log_weight")
+    return weight
+
+
+def _known_as(name: str, mass: Floats, redshift: Floats) -> str:
+    if re.search(r"(?<!\d)170817(?!\d)", name):
+        return "GW170817"
+    if redshift.mean() < GW170817_REDSHIFT_LIMIT:
+        detector_chirp = np.median(chirp_mass(*mass) * (1 + redshift))
+        if abs(detector_chirp - GW170817_CHIRP_MASS) < 0.0006:
+            return "GW170817"
+    return ""
+
+
+def _injected_masses(raw: RawPosterior, settings: Settings) -> Floats:
+    try:
+        masses = source_masses(raw.injection, Settings(cosmology=settings.cosmology))
+    except CcalError:  # an incomplete injection is no reason to refuse the posterior
+        masses = None
+    return np.full(2, np.nan) if masses is None else np.sort(masses.source[:, 0])[::-1]
+
+
+def standardise(raw: RawPosterior, given: Settings, name: str, source: str) -> Event:
+    """Convert to ordered source-frame masses, and settle the PE's priors."""
+    columns = raw.columns = _finite_columns(raw.columns)
+    count = _check_columns(raw)
+    settings = given.filling_in(raw.stored)
+    masses = source_masses(columns, settings)
+    if masses is None:
+        raise CcalError(
+            "its columns do not fix both masses (say mass_1 and mass_2, or chirp_mass and "
+            f"mass_ratio); they are {listing(raw.headings, 12)}"
+        )
+    swapped = masses.source[1] > masses.source[0]
+    mass = np.where(swapped, masses.source[::-1], masses.source)
+    if swapped.all():
+        settings = Settings(
+            **settings.stated()  # type: ignore[arg-type]
+            | {"lambda_1_max": settings.lambda_2_max, "lambda_2_max": settings.lambda_1_max}
+        )
+    q = mass[1] / mass[0]
+    tides, bounds = checked_against_prior(ordered_tides(columns, q, swapped), q, settings)
+    weight = _weights(columns, count)
+    rows = {
+        "mass_1_source": mass[0],
+        "mass_2_source": mass[1],
+        "lambda_tilde": tides.tilde,
+        "lambda_1": tides.components[0],
+        "lambda_2": tides.components[1],
+        "redshift": masses.redshift,
+        "weight": weight,
+    }
+    samples = np.array([rows[variable] for variable in SAMPLE_VARIABLES])
+    priors = {
+        "tidal_prior": settings.tidal_prior,
+        "pe_mass_prior": settings.pe_mass_prior or "unknown",
+        **bounds,
+    }
+    snr = np.median(columns["snr"]) if raw.snr is None and "snr" in columns else raw.snr
+    facts = {
+        "event": name,
+        "sample_count": count,
+        "black_hole": tides.black_hole,
+        "cosmology": masses.cosmology,
+        "snr": np.nan if snr is None else float(snr),
+        "injected_mass": _injected_masses(raw, settings),
+        "injected_radius": np.full(2, np.nan),
+        "known_as": _known_as(f"{name} {source}", mass, masses.redshift),
+        "source": source,
+        # Single precision, so that another machine's last digits give the same digest.
+        "fingerprint": fingerprint(samples.astype(np.float32), str(priors)),
+    }
+    return Event(samples, facts | priors)

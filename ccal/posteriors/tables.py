@@ -1,0 +1,53 @@
+"""Posteriors that are plain columns: text, npz, npy and objects in memory."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ccal.errors import CcalError, listing
+from ccal.files.text import parse_table
+from ccal.posteriors.columns import RawPosterior, recognise, standard_columns
+from ccal.posteriors.settings import Settings
+
+
+def from_mapping(columns: Mapping[Any, Any]) -> RawPosterior:
+    headings = [str(key) for key in columns]
+    named = ((str(key), columns[key]) for key in columns if recognise(str(key)))
+    return RawPosterior(standard_columns(named), headings)
+
+
+def _given_names(width: int, settings: Settings) -> list[str]:
+    if settings.columns is None:
+        raise CcalError(f"its {width} columns have no names; give them with --columns NAME,...")
+    if len(settings.columns) != width:
+        raise CcalError(f"--columns gives {len(settings.columns)} names for {width} columns")
+    if unknown := [name for name in settings.columns if name != "_" and not recognise(name)]:
+        raise CcalError(
+            f"--columns has unknown names ({listing(unknown)}); write _ to skip a column"
+        )
+    return list(settings.columns)
+
+
+def from_array(array: Any, settings: Settings) -> RawPosterior:
+    if array.dtype.names:
+        return from_mapping({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
+        raise CcalError(f"an array of shape {array.shape}, not a table of samples")
+    rows = array.T if array.shape[0] >= array.shape[1] else array
+    names = _given_names(len(rows), settings)
+    return RawPosterior(standard_columns(zip(names, rows, strict=True)), names)
+
+
+def from_text(text: str, settings: Settings) -> RawPosterior:
+    table = parse_table(text, recognise)
+    names = table.names
+    if names is None or settings.columns:
+        names = _given_names(table.width, settings)
+        for given, own in zip(names, table.names or (), strict=False):
+            meant, meaning = recognise(given), recognise(own)
+            if meant and meaning and not meant[0].startswith(meaning[0]):
+                raise CcalError(f"--columns calls its column {own} {given}; drop the option")
+    wanted = [i for i, name in enumerate(names) if recognise(name)]
+    values = table.read(wanted) if wanted else ()
+    return RawPosterior(
+        standard_columns(zip([names[i] for i in wanted], values, strict=True)), names
+    )

@@ -1,0 +1,226 @@
+"""`ccal ingest`: posteriors into a ragged dataset of events."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from ccal import stores
+from ccal.errors import CcalError, about, listing
+from ccal.files.paths import expand, file_name, is_url, shown, stem
+from ccal.graph.tasks import Graph, compute_each, in_batches
+from ccal.posteriors.event import standardise
+from ccal.posteriors.reading import read_file, read_object
+from ccal.posteriors.settings import Settings
+from ccal.variables import SAMPLE_VARIABLES, STARS, labelled, require
+
+FILES_PER_TASK = 24
+
+
+class _Job(NamedTuple):
+    name: str
+    posterior: Any  # an absolute path, a URL or an object
+    described: str
+    settings: Settings
+
+
+class _Batch(NamedTuple):
+    facts: list[dict[str, Any]]
+    problems: list[str]
+    samples: np.ndarray | Path
+
+
+def ingest(
+    posteriors: Any,
+    *,
+    to: stores.Location | None = None,
+    tidal_prior: str | None = None,
+    pe_mass_prior: str | None = None,
+    frame: str | None = None,
+    redshift: float | None = None,
+    cosmology: str | None = None,
+    lambda_1_max: float | None = None,
+    lambda_2_max: float | None = None,
+    delta_lambda_max: float | None = None,
+    columns: Sequence[str] | None = None,
+    label: str | None = None,
+    skip_bad: bool = False,
+) -> xr.Dataset:
+    """Read posteriors as a dataset of events, in memory or added to the store `to`.
+
+    `posteriors` is a path (a file, folder, glob or URL), a list of paths, or a dict from event
+    names to paths or tables in memory. The other arguments are the options of `ccal ingest`.
+    If any posterior is bad, all the bad ones are listed in a `CcalError` and nothing is written;
+    with `skip_bad` they are listed in the attribute `skipped` instead.
+    """
+    settings = Settings(
+        tidal_prior,
+        pe_mass_prior,
+        frame,
+        redshift,
+        cosmology,
+        lambda_1_max,
+        lambda_2_max,
+        delta_lambda_max,
+        tuple(columns) if columns else None,
+        label,
+    ).checked()
+    jobs = _plan(posteriors, settings)
+    if to is None:
+        batches, problems = _read(jobs, {}, None, skip_bad)
+        return _dataset(batches, 0).assign_attrs(skipped=problems)
+    with stores.writing(to) as scratch:
+        held = None if stores.is_vacant(to) else stores.open_store(to, "events")
+        known = (
+            {}
+            if held is None
+            else dict(zip(held.event.values, held.fingerprint.values, strict=True))
+        )
+        batches, problems = _read(jobs, known, scratch, skip_bad)
+        if held is None:
+            stores.create(_dataset(batches, 0), to, scratch)
+        elif batches:
+            stores.append(_dataset(batches, held.sizes["sample"]), to)
+    added = sum(len(batch.facts) for batch in batches)
+    return stores.open_store(to).assign_attrs(skipped=problems, added=added)
+
+
+def event_samples(events: xr.Dataset, name: str) -> xr.Dataset:
+    """One event's samples and settings, out of the ragged dataset."""
+    if name not in require(events, "events").indexes["event"]:
+        raise CcalError(
+            f"no event {name!r}; there are {listing(np.atleast_1d(events.event.values))}"
+        )
+    event = require(events, "events").sel(event=name)
+    start = int(event.sample_start)
+    return event.isel(sample=slice(start, start + int(event.sample_count)))
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _file_job(name: str, location: str, settings: Settings) -> _Job:
+    absolute = location if is_url(location) else str(Path(location).absolute())
+    return _Job(name, absolute, shown(location), settings)
+
+
+def _plan(posteriors: Any, settings: Settings) -> list[_Job]:
+    jobs: list[_Job] = []
+    if isinstance(posteriors, Mapping) and all(
+        _is_path(value)
+        or hasattr(value, "keys")
+        or np.ndim(value) != 1
+        or getattr(value, "dtype", np.dtype(float)).names
+        for value in posteriors.values()
+    ):
+        for name, value in posteriors.items():
+            jobs.append(
+                _file_job(str(name), os.fspath(value), settings)
+                if _is_path(value)
+                else _Job(str(name), value, str(name), settings)
+            )
+    elif _is_path(posteriors) or (
+        isinstance(posteriors, Iterable)
+        and not hasattr(posteriors, "keys")
+        and not isinstance(posteriors, np.ndarray)
+    ):
+        for path in [posteriors] if _is_path(posteriors) else posteriors:
+            if not _is_path(path):
+                raise CcalError("tables in memory need names; pass a dict from names to tables")
+            jobs += [_file_job(stem(found), found, settings) for found in expand(os.fspath(path))]
+    else:
+        name = (
+            str(getattr(posteriors, "label", None) or "event")
+            if hasattr(posteriors, "priors")
+            else "event"
+        )
+        jobs.append(_Job(name, posteriors, name, settings))
+    unique = {(job.name, job.posterior if _is_path(job.posterior) else None): job for job in jobs}
+    counts = Counter(name for name, _ in unique)
+    if clashes := [job.described for job in unique.values() if counts[job.name] > 1]:
+        raise CcalError(
+            f"different files would share an event name: {listing(clashes)}; rename one"
+        )
+    if not unique:
+        raise CcalError("no posteriors were given")
+    return list(unique.values())
+
+
+def _read_batch(jobs: list[_Job], known: dict[str, str], spill: Path | None) -> _Batch:
+    """Runs on a worker. With `spill`, the samples go to that file and not back to the client."""
+    facts, problems, samples = [], [], [np.empty((len(SAMPLE_VARIABLES), 0))]
+    for job in jobs:
+        try:
+            with about(job.described):
+                is_file = _is_path(job.posterior)
+                raw = (read_file if is_file else read_object)(job.posterior, job.settings)
+                source = file_name(job.posterior) if is_file else ""
+                event = standardise(raw, job.settings, job.name, source)
+                if known.get(job.name, event.facts["fingerprint"]) != event.facts["fingerprint"]:
+                    raise CcalError(
+                        f"the store already has an event {job.name} with other samples or "
+                        "settings; rename the file or use a new store"
+                    )
+        except CcalError as error:
+            problems.append(str(error))
+            continue
+        if job.name not in known:
+            facts.append(event.facts)
+            samples.append(event.samples)
+    if spill is None:
+        return _Batch(facts, problems, np.hstack(samples))
+    np.save(spill, np.hstack(samples))
+    return _Batch(facts, problems, spill)
+
+
+def _read(
+    jobs: list[_Job], known: dict[str, str], scratch: Path | None, skip_bad: bool
+) -> tuple[list[_Batch], list[str]]:
+    work = [
+        (
+            batch,
+            {job.name: known[job.name] for job in batch if job.name in known},
+            scratch and scratch / f"{number}.npy",
+        )
+        for number, batch in enumerate(in_batches(jobs, FILES_PER_TASK))
+    ]
+    if all(_is_path(job.posterior) for job in jobs):
+        batches = compute_each("read-posteriors", _read_batch, work)
+    else:  # tables in memory stay out of the graph
+        batches = [_read_batch(*arguments) for arguments in work]
+    problems = [problem for batch in batches for problem in batch.problems]
+    if problems and (not skip_bad or len(problems) == len(jobs)):
+        if len(jobs) == 1:
+            raise CcalError(problems[0])
+        remedy = "" if len(problems) == len(jobs) else "; mend them or pass --skip-bad"
+        heading = (
+            f"{len(problems)} of {len(jobs)} posteriors are bad, so nothing was written{remedy}"
+        )
+        raise CcalError("\n  ".join([heading, *problems]))
+    return [batch for batch in batches if batch.facts], problems
+
+
+def _spilled_row(path: Path, row: int) -> np.ndarray:
+    return np.array(np.load(path, mmap_mode="r")[row])
+
+
+def _dataset(batches: list[_Batch], first_sample: int) -> xr.Dataset:
+    facts = [event for batch in batches for event in batch.facts]
+    arrays: dict[str, Any] = {name: [event[name] for event in facts] for name in facts[0]}
+    ends = first_sample + np.cumsum(arrays["sample_count"])
+    arrays |= {"sample_start": ends - arrays["sample_count"], "star": STARS}
+    sizes = tuple(sum(event["sample_count"] for event in batch.facts) for batch in batches)
+    graph = Graph()
+    for row, name in enumerate(SAMPLE_VARIABLES):
+        if isinstance(batches[0].samples, Path):
+            for number, batch in enumerate(batches):
+                graph.add(f"load-{name}", (number,), _spilled_row, batch.samples, row)
+            arrays[name] = graph.array(f"load-{name}", (sizes,), float)
+        else:
+            arrays[name] = np.concatenate([np.asarray(batch.samples)[row] for batch in batches])
+    return labelled("events", arrays)

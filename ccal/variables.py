@@ -1,0 +1,149 @@
+"""Every variable of every kind of store, declared once."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from ccal.errors import CcalError, listing
+from ccal.version import __version__
+
+FORMAT_VERSION = 1
+QUANTILES = np.array([0.05, 0.16, 0.5, 0.84, 0.95])
+STARS = np.array([1, 2])
+TEXT = np.dtypes.StringDType()
+Kind = Literal["events", "eos", "results"]
+
+
+class Variable(NamedTuple):
+    dims: str
+    units: str
+    long_name: str
+    required: bool = True
+
+
+_STAR = Variable("star", "1", "star: 1 is the heavier")
+_EVENT = {
+    "event": Variable("event", "1", "event name"),
+    "star": _STAR,
+    "snr": Variable("event", "1", "network signal-to-noise ratio"),
+    "injected_mass": Variable("event star", "Msun", "injected source-frame mass"),
+    "injected_radius": Variable("event star", "km", "injected radius"),
+}
+EVENTS = _EVENT | {
+    "mass_1_source": Variable("sample", "Msun", "source-frame mass of the heavier star"),
+    "mass_2_source": Variable("sample", "Msun", "source-frame mass of the lighter star"),
+    "lambda_tilde": Variable("sample", "1", "effective tidal deformability"),
+    "lambda_1": Variable("sample", "1", "tidal deformability of the heavier star"),
+    "lambda_2": Variable("sample", "1", "tidal deformability of the lighter star"),
+    "redshift": Variable("sample", "1", "redshift"),
+    "weight": Variable("sample", "1", "sample weight"),
+    "sample_start": Variable("event", "1", "index of the event's first sample"),
+    "sample_count": Variable("event", "1", "number of samples"),
+    "tidal_prior": Variable("event", "1", "the PE's tidal prior"),
+    "lambda_1_max": Variable("event", "1", "upper bound of the PE's prior on Lambda1"),
+    "lambda_2_max": Variable("event", "1", "upper bound of the PE's prior on Lambda2"),
+    "delta_lambda_max": Variable("event", "1", "bound of the PE's prior on |delta-Lambda-tilde|"),
+    "pe_mass_prior": Variable("event", "1", "the PE's mass prior"),
+    "black_hole": Variable("event", "1", "whether star 1 is a black hole"),
+    "cosmology": Variable("event", "1", "cosmology that turned distances into redshifts"),
+    "known_as": Variable("event", "1", "the real merger that the event is recognised as"),
+    "source": Variable("event", "1", "name of the file read"),
+    "fingerprint": Variable("event", "1", "digest of the event's samples and priors"),
+}
+SAMPLE_VARIABLES = tuple(name for name, variable in EVENTS.items() if variable.dims == "sample")
+
+EOS = {
+    "eos": Variable("eos", "1", "EoS name"),
+    "mass": Variable("mass", "Msun", "gravitational mass"),
+    "radius": Variable("eos mass", "km", "radius"),
+    "tidal_deformability": Variable("eos mass", "1", "tidal deformability"),
+    "twin_radius": Variable("eos mass", "km", "radius of the denser twin star", False),
+    "twin_tidal_deformability": Variable("eos mass", "1", "that of the denser twin star", False),
+    "minimum_mass": Variable("eos", "Msun", "lowest mass covered"),
+    "maximum_mass": Variable("eos", "Msun", "maximum mass"),
+    "conditioned_on": Variable("eos", "1", "events already used to choose this EoS"),
+    "family": Variable("eos", "1", "how the EoS was given"),
+    "coefficients": Variable("eos coefficient", "1", "parameters within the family", False),
+}
+CURVES = ("radius", "tidal_deformability", "twin_radius", "twin_tidal_deformability")
+# Results carry their EoS set, renamed where a name is taken by a posterior.
+EOS_IN_RESULTS = {name: f"eos_{name}" for name in ("mass", "family", "coefficients", *CURVES)}
+
+RESULTS = (
+    _EVENT
+    | {
+        EOS_IN_RESULTS.get(name, name): variable._replace(
+            dims=variable.dims.replace("mass", "eos_mass")
+        )
+        for name, variable in EOS.items()
+    }
+    | {
+        "mass_prior": Variable("mass_prior", "1", "mass prior"),
+        "quantile": Variable("quantile", "1", "quantile"),
+        "event_fingerprint": EVENTS["fingerprint"],
+        "known_as": EVENTS["known_as"],
+        "eos_prior": Variable("eos", "1", "prior probability of the EoS"),
+        "log_evidence": Variable("mass_prior event eos", "1", "ln evidence, up to a constant"),
+        "log_evidence_error": Variable("mass_prior event eos", "1", "its Monte Carlo error"),
+        "radius": Variable("mass_prior event star quantile", "km", "radius"),
+        "mass": Variable("mass_prior event star quantile", "Msun", "source-frame mass"),
+        "effective_eos_count": Variable("mass_prior event", "1", "effective number of EoS"),
+        "effective_sample_size": Variable("mass_prior event", "1", "effective number of samples"),
+        "status": Variable("mass_prior event", "1", "ok, or what is wrong with the result"),
+        "radius_samples": Variable("mass_prior event star draw", "km", "drawn radius", False),
+        "mass_samples": Variable("mass_prior event star draw", "Msun", "drawn mass", False),
+        "eos_samples": Variable("mass_prior event draw", "1", "index of the drawn EoS", False),
+    }
+)
+DECLARED: dict[str, dict[str, Variable]] = {"events": EVENTS, "eos": EOS, "results": RESULTS}
+COMMANDS = {"events": "ccal ingest", "eos": "ccal eos", "results": "ccal run"}
+
+
+def fingerprint(*parts: object) -> str:
+    """A digest of arrays of numbers and of anything that JSON can hold."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray) and part.dtype.kind in "biuf":
+            digest.update(np.ascontiguousarray(part).data)
+        else:
+            digest.update(json.dumps(part, default=np.ndarray.tolist).encode())
+    return digest.hexdigest()[:32]
+
+
+def labelled(kind: Kind, arrays: Mapping[str, Any], **attributes: Any) -> xr.Dataset:
+    """A dataset of the given kind, with each array's dimensions, units and long name."""
+    variables = {}
+    for name, array in arrays.items():
+        dims, units, long_name, _ = DECLARED[kind][name]
+        values = array if hasattr(array, "dtype") else np.array(array)
+        if values.dtype.kind in "UOT":
+            values = values.astype(object if name == dims else TEXT)
+        variables[name] = (dims.split(), values, {"units": units, "long_name": long_name})
+    versions = {"ccal_kind": kind, "ccal_format": FORMAT_VERSION, "ccal_version": __version__}
+    return xr.Dataset(variables, attrs=versions | attributes)
+
+
+def require(dataset: xr.Dataset, kind: Kind) -> xr.Dataset:
+    """Check a dataset's kind, and restore a dimension that selecting one label has dropped."""
+    found = dataset.attrs.get("ccal_kind")
+    if found != kind:
+        raise CcalError(
+            f"expected {kind}, as `{COMMANDS[kind]}` makes, but this holds {found or 'other data'}"
+        )
+    declared = DECLARED[kind]
+    if missing := [n for n in declared if declared[n].required and n not in dataset.variables]:
+        raise CcalError(f"the {kind} dataset lacks {listing(missing)}; make it again")
+    for dim in ("eos", "event", "mass_prior"):
+        if dim in declared and dim not in dataset.dims:
+            along = [
+                n for n in declared if n in dataset.data_vars and dim in declared[n].dims.split()
+            ]
+            dataset = dataset.drop_vars([*along, dim]).merge(dataset[along].expand_dims(dim))
+        if dim in declared and dataset.sizes[dim] == 0:
+            raise CcalError(f"the selection leaves no {dim}")
+    order = ("mass_prior", "event", "eos", ...)
+    return dataset.transpose(*order, missing_dims="ignore")
