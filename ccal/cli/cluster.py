@@ -11,6 +11,7 @@ import dask
 import yaml
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.utils import format_dashboard_link
 
 from ccal.errors import CcalError, about
 from ccal.files.paths import decode, read_bytes
@@ -92,6 +93,15 @@ def _local_cluster(settings: dict[str, Any], workers: int | None, is_large: bool
             return LocalCluster(**options)
         except (ValueError, RuntimeError, OSError) as error:
             raise CcalError(f"the cluster did not start ({error}); check its settings") from None
+
+
+def dashboard_link(client: Client) -> str:
+    """Dask's own link to a cluster of threads names the machine, where nothing listens."""
+    if isinstance(client.cluster, LocalCluster):
+        server = client.cluster.scheduler.http_server
+        if server.address == LOOPBACK:
+            return str(format_dashboard_link(LOOPBACK, server.port))
+    return str(client.dashboard_link)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import xarray as xr
 
 import ccal
@@ -33,10 +32,10 @@ def _computing(
         with progress.on_threads(label):
             yield
         return
-    from ccal.cli.cluster import connect
+    from ccal.cli.cluster import connect, dashboard_link
 
     with connect(*where, is_large) as client:
-        say(f"Dashboard: {client.dashboard_link}")
+        say(f"Dashboard: {dashboard_link(client)}")
         with progress.on_cluster(label, client):
             yield
 
@@ -125,16 +124,19 @@ def summary(path: Path, csv: bool) -> None:
 
 
 def demo(folder: Path) -> None:
-    from ccal.synthetic import demo_events
+    from ccal.steps.demo import demo_events
 
-    paths = [folder / f"{kind}.zarr" for kind in ("events", "eos", "results")]
+    paths = events_path, eos_path, _ = [
+        folder / f"{kind}.zarr" for kind in ("events", "eos", "results")
+    ]
     say("Making six closed-form events from the SLy EoS. The first run also compiles the kernels.")
-    events = demo_events(ccal.load_eos("SLy"))
-    if not _is_current(paths[0], events):
-        stores.save(events, paths[0])
-    eos(["spectral:2000"], paths[1], Where(), False)
-    run(*paths, Where(), False, [], mass_prior=["pe", "double-gaussian"])  # type: ignore[call-arg]
-    for name, radii in zip(
-        events.event.values, np.round(events.injected_radius.values, 2), strict=True
+    events = demo_events()
+    if not _is_current(events_path, events):
+        stores.save(events, events_path)
+    eos(["spectral:2000"], eos_path, Where(), False)
+    run(paths[0], paths[1], paths[2], Where(), False, [], mass_prior=["pe", "double-gaussian"])
+    print("True radii (km):")
+    for name, (first, second) in zip(
+        events.event.values, events.injected_radius.values, strict=True
     ):
-        print(f"{name} was made with R1 = {radii[0]:.2f} km and R2 = {radii[1]:.2f} km.")
+        print(f"{name:<10} R1 = {first:.2f}  R2 = {second:.2f}")

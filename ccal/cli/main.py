@@ -46,7 +46,9 @@ def _ccal(
 
 @app.command(epilog="Example: ccal ingest GW170817.dat --tidal-prior components")
 def ingest(
-    paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, folders, globs or URLs.")],
+    paths: Annotated[
+        list[str] | None, Argument(metavar="PATH...", help="Files, folders, globs or URLs.")
+    ] = None,
     to: Annotated[Path, _to("events")] = Path("stores/events.zarr"),
     tidal_prior: Annotated[
         str | None, Option(metavar="components|tilde|tilde-positive", help="The PE's tidal prior.")
@@ -73,6 +75,12 @@ def ingest(
     label: Annotated[
         str | None, Option(metavar="NAME", help="The analysis to read, where a file has several.")
     ] = None,
+    name: Annotated[
+        str | None, Option(metavar="EVENT", help="A name in place of the file's.")
+    ] = None,
+    manifest: Annotated[
+        Path | None, Option(metavar="FILE", help="Files and their settings, as CSV or YAML.")
+    ] = None,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Ingest the good files anyway.")] = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -82,7 +90,7 @@ def ingest(
     from ccal.cli import commands
 
     commands.ingest(
-        paths,
+        paths or [],
         to,
         commands.Where(scheduler, workers, config),
         tidal_prior=tidal_prior,
@@ -95,6 +103,8 @@ def ingest(
         delta_lambda_max=delta_lambda_max,
         columns=columns and [name.strip() for name in columns.split(",")],
         label=label,
+        name=name,
+        manifest=manifest,
         skip_bad=skip_bad,
     )
 

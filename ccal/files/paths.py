@@ -14,7 +14,7 @@ from ccal.errors import CcalError
 MAX_FILE_BYTES = 4 * 2**30  # after decompression
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz"}
 _EXTENSIONS = re.compile(
-    r"(\.(gz|bz2|xz|dat|txt|csv|tsv|npz|npy|json|hdf5?|h5|hd5|tar|tgz|rns|out|prior|table|mr))+$",
+    r"(\.(dat|txt|csv|tsv|np[yz]|json|hdf5?|hd?5|tar|tgz|zip|rns|out|prior|mr))?(\.(gz|bz2|xz))?$",
     re.IGNORECASE,
 )
 # What else lies in a folder of results: notes, plots, logs and settings.

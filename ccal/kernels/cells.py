@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, Integers, kernel, reduction
+from ccal.kernels.compile import Floats, Integers, fast_kernel, kernel
 
 MAX_CELLS = 96
 SLAB_COUNTS = (28, 20, 14, 11, 9)  # the finest grid that fills at most MAX_CELLS is used
@@ -32,7 +32,7 @@ def squash(x: float) -> float:
     return x / (1 + abs(x))
 
 
-@reduction
+@fast_kernel
 def centre_and_spread(values: Floats, weight: Floats) -> tuple[float, float]:
     """The mean, and a Gaussian's sigma from the mean deviation, which strays barely move."""
     total, centre, deviation = 0.0, 0.0, 0.0

@@ -21,10 +21,10 @@ def _compile(function: Function, fastmath: set[str]) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile with operations kept in order, so that results do not depend on chunk sizes."""
-    return _compile(function, {"contract", "nsz"})
+    """Compile with every rounding as written, so that SIMD and chunk sizes change no bit."""
+    return _compile(function, {"nsz"})
 
 
-def reduction(function: Function) -> Function:
-    """Compile with sums reordered for SIMD: for exact sums, or ones that no chunk splits."""
+def fast_kernel(function: Function) -> Function:
+    """Compile with operations fused and reordered: for exact sums, or work that no chunk splits."""
     return _compile(function, {"contract", "nsz", "reassoc"})

@@ -9,6 +9,7 @@ from ccal.kernels.compile import Floats, Integers, kernel
 MASS_START, MASS_STEP, MASS_NODES = 0.5, 0.01, 351
 MASS_GRID = np.round(MASS_START + MASS_STEP * np.arange(MASS_NODES), 2)
 MIN_RADIUS, MAX_RADIUS = 5.0, 25.0  # km; nothing outside counts as a neutron star
+HIGHEST_MINIMUM_MASS = 1.05  # an EoS must reach down this far
 MASS_JITTER = 0.002  # a smaller reversal in mass is numerical noise
 TWIN_GAP = 0.05  # km; stars of one mass that differ by less are one star
 

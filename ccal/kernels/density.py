@@ -7,15 +7,15 @@ sparse tails are smoothed the most, and edges and priors enter exactly, through 
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, kernel, reduction
+from ccal.kernels.compile import Floats, fast_kernel
 
 BAND = 4  # a banded symmetric matrix M is held as band[i, d] = M[i, i - d]
 STIFFEST, STIFFNESS_STEP, STIFFNESS_TRIES = 10.0, 4.0, 14  # for nodes in units of sigma
-UNDERSMOOTHING = 4.0  # relax the best penalty, so that bias stays below noise when events add up
+UNDERSMOOTHING = 16.0  # relax the best penalty, so that bias stays below noise when events add up
 BIAS_SHARE = 0.5  # of the bias that the best penalty would leave
 
 
-@kernel
+@fast_kernel
 def _third_differences(nodes: Floats) -> Floats:
     """Rows whose squared products with f sum to the integral of f'''^2."""
     rows = np.empty((nodes.size - 3, BAND))
@@ -29,7 +29,7 @@ def _third_differences(nodes: Floats) -> Floats:
     return rows
 
 
-@kernel
+@fast_kernel
 def _factorise(penalty: Floats, stiffness: float, mean: Floats, factor: Floats) -> None:
     """L D L' of diag(mean) + stiffness * penalty, with 1 / D in place of L's unit diagonal."""
     for i in range(mean.size):
@@ -44,7 +44,7 @@ def _factorise(penalty: Floats, stiffness: float, mean: Floats, factor: Floats) 
         factor[i, 1], factor[i, 2], factor[i, 3] = l1, l2, l3
 
 
-@kernel
+@fast_kernel
 def _solve(factor: Floats, vector: Floats) -> None:
     """Solve in place. `factor` ends with three rows of zeros."""
     x1 = x2 = x3 = 0.0
@@ -58,7 +58,7 @@ def _solve(factor: Floats, vector: Floats) -> None:
         vector[i] = x1
 
 
-@kernel
+@fast_kernel
 def _objective(
     f: Floats, data: Floats, rows: Floats, stiffness: float, mean: Floats, gradient: Floats
 ) -> float:
@@ -78,7 +78,7 @@ def _objective(
     return value
 
 
-@kernel
+@fast_kernel
 def _maximise(
     f: Floats, data: Floats, rows: Floats, penalty: Floats, stiffness: float, factor: Floats
 ) -> float:
@@ -113,7 +113,7 @@ def _maximise(
     return float(value + (np.log(volume) - 3 * np.log(stiffness)) / 2)
 
 
-@reduction
+@fast_kernel
 def _variance(factor: Floats, mean: Floats, square_counts: Floats) -> Floats:
     """Variance of f: the sandwich estimate for noise, and the penalty's share for bias."""
     size = mean.size
@@ -138,7 +138,7 @@ def _variance(factor: Floats, mean: Floats, square_counts: Floats) -> Floats:
     return variance
 
 
-@kernel
+@fast_kernel
 def fit_log_density(nodes: Floats, data: Floats) -> tuple[Floats, Floats]:
     """Return f at the nodes and its variance, the penalty chosen by marginal likelihood.
 

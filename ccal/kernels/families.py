@@ -3,7 +3,7 @@
 import numpy as np
 
 from ccal.kernels.compile import Floats, kernel
-from ccal.kernels.curves import MASS_NODES, MAX_RADIUS, grid_stable_stars
+from ccal.kernels.curves import HIGHEST_MINIMUM_MASS, MASS_NODES, MAX_RADIUS, grid_stable_stars
 from ccal.kernels.polytrope import polytrope_matter
 from ccal.kernels.spectral import spectral_matter
 from ccal.kernels.structure import ENERGY, PRESSURE, solve_stars
@@ -71,7 +71,7 @@ def solve_family(
         stars, sound_speed = _solve(family, proposal, crust, STEP)
         curves, limits[0, found], limits[1, found] = grid_stable_stars(stars)
         viable = limits[1, found] >= MIN_MAXIMUM_MASS and sound_speed < MAX_SOUND_SPEED
-        if viable or not only_viable:
+        if (viable and limits[0, found] <= HIGHEST_MINIMUM_MASS) or not only_viable:
             for row in range(4):
                 coefficients[found, row] = proposal[row]
                 for node in range(MASS_NODES):

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ccal.kernels.cells import MEAN, Cells, centre_and_spread, squash, value_range
-from ccal.kernels.compile import Floats, kernel, reduction
+from ccal.kernels.cells import MEAN, Cells, centre_and_spread, squash
+from ccal.kernels.compile import Floats, fast_kernel
 from ccal.kernels.density import fit_log_density
 from ccal.kernels.tides import (
     FLAT_IN_COMPONENTS,
@@ -46,7 +46,7 @@ class Likelihood(NamedTuple):
     lone_sample: float  # one effective sample's share of the weight
 
 
-@kernel
+@fast_kernel
 def _generic_tilde(mass_1: float, mass_2: float, black_hole: bool) -> float:
     """Lambda-tilde, up to a factor, where d ln Lambda / d ln m is typical of nuclear EoS."""
     a, b = tilde_coefficients(mass_2 / mass_1)
@@ -54,7 +54,28 @@ def _generic_tilde(mass_1: float, mass_2: float, black_hole: bool) -> float:
     return float(first + b / (mass_2**5 * (1 + mass_2**3 / 7) ** 2))
 
 
-@kernel
+@fast_kernel
+def _observed_window(y: Floats, centre: float, sigma: float) -> tuple[float, float]:
+    """The range, in sigma, over which an absence of samples means a low likelihood.
+
+    It runs past each outermost sample by about the gap between the last few: not at all where
+    the PE's prior cuts the samples off, and far where a stray one would otherwise make a spike.
+    """
+    ends = np.empty(2)
+    for side, sign in enumerate((-1.0, 1.0)):
+        first = second = third = fourth = -np.inf
+        for value in y:
+            value *= sign
+            if value > fourth and value not in (first, second, third):
+                fourth, third = min(value, third), max(third, min(value, second))
+                second, first = max(second, min(value, first)), max(first, value)
+        ends[side] = sign * (first + min(first - fourth, 1e3 * sigma))
+        if side == 0 and 0 <= -first and ends[0] < 0.3 * sigma:
+            ends[0] = 0.0
+    return (ends[0] - centre) / sigma, (ends[1] - centre) / sigma
+
+
+@fast_kernel
 def _extend_tails(log_g: Floats, variance: Floats, first: int, last: int) -> None:
     """Continue the fit outwards from its own slope, with an error as large as the drop."""
     for edge, outward, stop in ((first, -1, -1), (last, 1, NODES)):
@@ -66,7 +87,7 @@ def _extend_tails(log_g: Floats, variance: Floats, first: int, last: int) -> Non
             log_g[node], variance[node] = log_g[edge] - drop, variance[edge] + drop * drop
 
 
-@reduction
+@fast_kernel
 def _smooth_rows(values: Floats, window: Floats) -> Floats:
     smoothed, size = np.zeros(values.shape, np.float32), values.shape[1]
     for row in range(values.shape[0]):
@@ -80,7 +101,7 @@ def _smooth_rows(values: Floats, window: Floats) -> Floats:
     return smoothed
 
 
-@kernel
+@fast_kernel
 def tabulate_likelihood(
     cells: Cells,
     tilde: Floats,
@@ -100,10 +121,6 @@ def tabulate_likelihood(
         y[i] = tilde[i] * per_tilde
         weight[i] = cells.weight[i] * per_tilde * (y[i] if rises else 1.0) / prior[i]
     centre, sigma = centre_and_spread(y, weight)
-    lowest, highest = value_range(y)
-    if 0 <= lowest < 0.3 * sigma:
-        lowest = 0.0
-    lowest, highest = (lowest - centre) / sigma, (highest - centre) / sigma
 
     counts, squares = np.zeros((cell_count, NODES), np.float32), np.zeros(NODES)
     per_weight = 1 / weight.sum()
@@ -113,6 +130,7 @@ def tabulate_likelihood(
         counts[np.uint32(cells.of_sample[i]), node] += weight[i] * per_weight
         squares[node] += square_weight[i] * (weight[i] * per_weight / cells.weight[i]) ** 2
     effective = 1 / squares.sum()
+    lowest, highest = _observed_window(y, centre, sigma)
 
     first = min(max(int((squash(lowest / SQUASH_SIGMAS) + 1) * NODES / 2) - 1, 0), NODES // 2 - 4)
     last = max(

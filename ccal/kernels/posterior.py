@@ -7,12 +7,13 @@ EoS add up to the same bits in any order.
 import numpy as np
 
 from ccal.kernels.cells import HIGH, LOW, MEAN, Cells, value_range
-from ccal.kernels.compile import Floats, kernel, reduction
+from ccal.kernels.compile import Floats, fast_kernel, kernel
 from ccal.kernels.curves import MAX_RADIUS, MIN_RADIUS, Curves, locate, value_at
 
 WHOLE = 2.0**48
 RADIUS_BINS, RADIUS_STEP = 4000, (MAX_RADIUS - MIN_RADIUS) / 4000
 MASS_BINS = 2048
+STRAIGHT_BINS, PIECES = 50, 6  # a curve that spans more bins within a slab is cut into pieces
 
 
 @kernel
@@ -31,7 +32,7 @@ def _column_scales(terms: Floats, curves: Curves, probability: Floats) -> Floats
     return scale
 
 
-@reduction
+@fast_kernel
 def _add_cell(terms: Floats, scale: Floats, slab_1: Floats, slab_2: Floats) -> float:
     total = 0.0
     for column in range(terms.size):
@@ -54,26 +55,52 @@ def radius_scatter(weights: Floats, masses: Floats, radius: Floats, column: int)
 
 
 @kernel
+def _span(end_0: float, end_1: float, blur: float) -> tuple[float, float]:
+    """The first bin, and one past the last, of a flat spread between two radii, widened by `blur`."""
+    middle = (0.5 * (end_0 + end_1) - MIN_RADIUS) * (1 / RADIUS_STEP)
+    half = np.sqrt(0.25 * (end_1 - end_0) ** 2 + 3 * blur**2) * (1 / RADIUS_STEP)
+    start = np.floor(min(max(middle - half, 0.0), RADIUS_BINS - 1.0))
+    return start, np.floor(min(max(middle + half, 0.0), RADIUS_BINS - 1.0)) + 1
+
+
+@kernel
 def _deposit(
-    weights: Floats, extent: Floats, radius: Floats, blur: Floats, steps: Floats, bins: Floats
+    weights: Floats,
+    extent: Floats,
+    radius: Floats,
+    maximum_mass: Floats,
+    blur: Floats,
+    steps: Floats,
+    bins: Floats,
 ) -> None:
     """Spread each column's weight evenly over the radii that one slab of masses has."""
-    node_0, part_0 = locate(extent[LOW])
-    node_1, part_1 = locate(extent[HIGH])
+    low, high = extent[LOW], extent[HIGH]
+    node_0, part_0 = locate(low)
+    node_1, part_1 = locate(high)
     below_0, above_0 = radius[node_0], radius[node_0 + 1]
     below_1, above_1 = radius[node_1], radius[node_1 + 1]
     starts, stops, heights = bins[0], bins[1], bins[2]
     for k in range(weights.size):
         end_0 = below_0[k] + part_0 * (above_0[k] - below_0[k])
         end_1 = below_1[k] + part_1 * (above_1[k] - below_1[k])
-        middle = (0.5 * (end_0 + end_1) - MIN_RADIUS) * (1 / RADIUS_STEP)
-        half = np.sqrt(0.25 * (end_1 - end_0) ** 2 + 3 * blur[k] ** 2) * (1 / RADIUS_STEP)
-        starts[k] = np.floor(min(max(middle - half, 0.0), RADIUS_BINS - 1.0))
-        stops[k] = np.floor(min(max(middle + half, 0.0), RADIUS_BINS - 1.0)) + 1
+        starts[k], stops[k] = _span(end_0, end_1, blur[k])
         heights[k] = np.rint(weights[k] / (stops[k] - starts[k]))
     for k in range(weights.size):
-        steps[np.uint32(np.int32(starts[k]))] += heights[k]
-        steps[np.uint32(np.int32(stops[k]))] -= heights[k]
+        if heights[k] == 0:
+            continue
+        if maximum_mass[k] > high and stops[k] - starts[k] < STRAIGHT_BINS:
+            steps[np.uint32(np.int32(starts[k]))] += heights[k]
+            steps[np.uint32(np.int32(stops[k]))] -= heights[k]
+            continue
+        # The curve bends, jumps or ends within the slab, so follow it in pieces.
+        step = (max(min(high, maximum_mass[k]), low) - low) / PIECES
+        end_1 = value_at(radius, low, k)
+        for piece in range(1, PIECES + 1):
+            end_0, end_1 = end_1, value_at(radius, low + piece * step, k)
+            start, stop = _span(end_0, end_1, blur[k])
+            height = np.rint(weights[k] / (PIECES * (stop - start)))
+            steps[int(start)] += height
+            steps[int(stop)] -= height
 
 
 @kernel
@@ -105,7 +132,8 @@ def accumulate_posterior(
                 blur[k] = smoothing * radius_scatter(slabs[star, :, k], extent[MEAN], radius, k)
         for slab in range(extent.shape[1]):
             if extent[MEAN, slab] > 0:
-                _deposit(slabs[star, slab], extent[:, slab], radius, blur, out[star], bins)
+                weights, masses = slabs[star, slab], extent[:, slab]
+                _deposit(weights, masses, radius, curves.maximum_mass, blur, out[star], bins)
 
 
 @kernel

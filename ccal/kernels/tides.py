@@ -58,15 +58,16 @@ def tidal_prior_density(kind: int, bounds: Floats, mass: Floats, tilde: Floats) 
         a, b = tilde_coefficients(q)
         if kind == FLAT_IN_LAMBDA_2:
             density[i] = 1 / b
-        elif kind == FLAT_IN_COMPONENTS:
-            # A trapezoid. Its falling side is floored, or one sample could outweigh the rest.
-            reach_1, reach_2 = a * bounds[0], b * bounds[1]
-            plateau = min(tilde[i], reach_1, reach_2)
-            density[i] = min(plateau, max(reach_1 + reach_2 - tilde[i], 0.02 * plateau)) / (a * b)
-        else:
-            # The length of the range of delta-Lambda-tilde that keeps both components positive.
+            continue
+        # The range of Lambda1 that the bounds leave on this line of constant Lambda-tilde.
+        low, high = max((tilde[i] - b * bounds[1]) / a, 0.0), min(tilde[i] / a, bounds[0])
+        per_length = 1 / b
+        if kind == POSITIVE_COMPONENTS:
             c, d = delta_coefficients(q)
-            low = max(tilde[i] * min(c / a, d / b), -bounds[2])
-            high = min(tilde[i] * max(c / a, d / b), bounds[2])
-            density[i] = max(high - low, 0.02 * min(tilde[i], bounds[2]))
+            slope, start = c - d * a / b, d * tilde[i] / b  # of delta-Lambda-tilde along the line
+            per_length = abs(slope)
+            middle, reach = -start / slope, bounds[2] / per_length
+            low, high = max(low, middle - reach), min(high, middle + reach)
+        # Floored at the prior's far corner, or one sample there could outweigh the rest.
+        density[i] = per_length * max(high - low, 0.002 * min(tilde[i] / a, bounds[0]))
     return density

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ccal.kernels.compile import Floats
-from ccal.kernels.spectral import JOIN_PRESSURE
+from ccal.kernels.spectral import JOIN_ENERGY, JOIN_PRESSURE
 from ccal.kernels.structure import TOP_ENTHALPY, solve_stars
 
 ALIASES = {"APR4": "APR4_EPP", "DD2": "GPPVA_DD2_BSK24"}
@@ -34,15 +34,40 @@ def library_names() -> tuple[str, ...]:
 
 
 def _sample(eos: Any, piece: int, edges: Floats) -> Floats:
-    """Matter for the solver, in steps between the given pseudo-enthalpies."""
+    """Matter for the solver, in steps between the given pseudo-enthalpies.
+
+    Below its first row, a table continues as a degenerate gas, as in the library's own solver.
+    """
     library = _library()
+    start = library.SimNeutronStarEOSMinPseudoEnthalpyPerPiece(eos, piece) * (1 + 1e-9)
     enthalpy = np.array([edges[:-1], (edges[:-1] + edges[1:]) / 2, edges[1:]]).T
-    look_ups = (
-        library.SimNeutronStarEOSPressureOfPseudoEnthalpyGeometrizedPerPiece,
-        library.SimNeutronStarEOSEnergyDensityOfPseudoEnthalpyGeometrizedPerPiece,
-    )
-    values = [[[look_up(h, eos, piece) for h in step] for step in enthalpy] for look_up in look_ups]
+    inside = np.maximum(enthalpy, start)
+    look_ups = {
+        2.5: library.SimNeutronStarEOSPressureOfPseudoEnthalpyGeometrizedPerPiece,
+        1.5: library.SimNeutronStarEOSEnergyDensityOfPseudoEnthalpyGeometrizedPerPiece,
+    }
+    values = [
+        [[look_up(h, eos, piece) for h in step] for step in inside] * (enthalpy / inside) ** power
+        for power, look_up in look_ups.items()
+    ]
     return np.array([*values, np.repeat(np.diff(edges)[:, None], 3, axis=1)])
+
+
+def _rows(eos: Any, pressure: Floats) -> Floats:
+    look_up = _library().SimNeutronStarEOSEnergyDensityOfPressureGeometrized
+    return np.array([pressure, [look_up(p, eos) for p in pressure]])
+
+
+def crustless_table(name: str) -> Floats | None:
+    """Pressure and energy density, if this is one of the few tables that start in the core."""
+    library = _library()
+    with _LOCK:
+        eos = library.SimNeutronStarEOSByName(name)
+        if library.SimNeutronStarEOSMinEnergyDensityGeometrized(eos) < JOIN_ENERGY / 10:
+            return None
+        low = library.SimNeutronStarEOSMinPressureGeometrized(eos) * (1 + 1e-9)
+        high = library.SimNeutronStarEOSMaxPressureGeometrized(eos) * (1 - 1e-9)
+        return _rows(eos, np.geomspace(low, high, STEPS))
 
 
 def library_stars(name: str) -> Floats:
@@ -51,9 +76,8 @@ def library_stars(name: str) -> Floats:
     with _LOCK:
         eos = library.SimNeutronStarEOSByName(name)
         for piece in range(library.SimNeutronStarEOSNumberPieces(eos)):  # split at density jumps
-            low = max(
-                library.SimNeutronStarEOSMinPseudoEnthalpyPerPiece(eos, piece), SURFACE_ENTHALPY
-            )
+            start = library.SimNeutronStarEOSMinPseudoEnthalpyPerPiece(eos, piece)
+            low = start if piece else SURFACE_ENTHALPY
             high = min(library.SimNeutronStarEOSMaxPseudoEnthalpyPerPiece(eos, piece), TOP_ENTHALPY)
             roots = np.sqrt([low * (1 + 1e-9), high * (1 - 1e-9)])
             steps = max(int(STEPS * (roots[1] - roots[0])), 1)
@@ -74,9 +98,6 @@ def spectral_crust() -> Floats:
 @cache
 def crust_table() -> Floats:
     """The SLy crust as rows of pressure and energy density, up to the edge of the core."""
-    library = _library()
-    pressure = np.geomspace(1e-27, JOIN_PRESSURE, 200)
     with _LOCK:
-        eos = library.SimNeutronStarEOSByName("SLY")
-        look_up = library.SimNeutronStarEOSEnergyDensityOfPressureGeometrized
-        return np.array([pressure, [look_up(p, eos) for p in pressure]])
+        eos = _library().SimNeutronStarEOSByName("SLY")
+        return _rows(eos, np.geomspace(1e-27, JOIN_PRESSURE, 200))

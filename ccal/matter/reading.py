@@ -31,7 +31,7 @@ from ccal.matter.density_files import (
     quantity_of,
     stars_from_matter,
 )
-from ccal.matter.library import library_stars
+from ccal.matter.library import crustless_table, library_stars
 from ccal.matter.solved import Solved, grid_stars
 
 MAX_TABLE_COLUMNS = 64
@@ -60,11 +60,7 @@ def _entries(files: Mapping[str, str | bytes], container: str = "") -> list[Entr
         elif folder not in folders:
             folders.add(folder)
             pair = [files.get(posixpath.join(folder, part)) for part in ("eos.thermo", "eos.nb")]
-            title = (
-                file_name(folder)
-                if folder not in ("", ".")
-                else stem(container).removesuffix(".zip")
-            )
+            title = file_name(folder) if folder not in ("", ".") else stem(container)
             chosen = (file,) if pair[0] is None else (pair[0], pair[1] or b"")
             entries.append(Entry(title, described.removesuffix(f"/{name}"), chosen))
     return entries
@@ -122,6 +118,8 @@ def _table(content: bytes) -> tuple[Floats, list[str] | None]:
             raise CcalError("it needs one EoS, as a two-dimensional array of numbers")
         return np.array(array.T if len(array) > array.shape[1] else array, float, order="C"), None
     text = parse_table(decode(content), _is_known)
+    if text.width == 9 and any("log-enthalpy" in line for line in text.preamble):
+        return text.read(range(9)), None  # LALSimulation's header leaves out the first column
     known = [i for i, name in enumerate(text.names or ()) if _is_known(name)]
     if text.names and len(known) >= 2:
         return text.read(known), [text.names[i] for i in known]
@@ -131,7 +129,11 @@ def _table(content: bytes) -> tuple[Floats, list[str] | None]:
 def _read(entry: Entry) -> tuple[Floats, str, str] | Coefficients:
     """A sequence of stars with its family and a note, or else coefficients to solve."""
     if entry.files is None:
-        return library_stars(entry.described), "library", ""
+        rows = crustless_table(entry.described)
+        stars, note = (
+            (library_stars(entry.described), "") if rows is None else stars_from_matter(rows)
+        )
+        return stars, "library", note
     contents = [file if isinstance(file, bytes) else read_bytes(file) for file in entry.files]
     matter: Floats | None
     if len(contents) == 2:

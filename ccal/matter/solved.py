@@ -7,7 +7,7 @@ import numpy as np
 from ccal.errors import CcalError
 from ccal.kernels import families
 from ccal.kernels.compile import Floats
-from ccal.kernels.curves import MASS_NODES, RADIUS, grid_stable_stars
+from ccal.kernels.curves import HIGHEST_MINIMUM_MASS, MASS_NODES, RADIUS, grid_stable_stars
 from ccal.kernels.polytrope import propose_polytropes
 from ccal.kernels.spectral import propose_spectral
 from ccal.matter.coefficient_files import Coefficients
@@ -18,7 +18,6 @@ FAMILIES = {
     "polytrope": (families.POLYTROPE, propose_polytropes),
 }
 DRAWS_PER_STREAM = 512  # fixed, so that a seed's draws do not depend on chunks or on N
-HIGHEST_MINIMUM_MASS = 1.05  # Msun
 _NO_STARS = "it has no stable stars above 0.5 Msun with radii of 5 to 25 km; check its values"
 
 

@@ -64,6 +64,8 @@ def recognise(heading: str) -> tuple[str, float] | None:
         bare = re.sub(f"^{pattern}|{pattern}$", "", name)
         if _ALIASES.get(bare) in _MASSES and (bare != name or re.search(pattern, unit)):
             return _ALIASES[bare] + tag, 1.0
+    if re.fullmatch(r"[a-z]{1,2}\d?optimalsnr", name):
+        return f"snr_{name.removesuffix('optimalsnr')}", 1.0
     if name not in _ALIASES:
         return None
     return _ALIASES[name], _IN_MPC.get(unit, 1.0)

@@ -1,6 +1,7 @@
 """One event in ccal's standard form."""
 
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,12 @@ from ccal.kernels.tides import chirp_mass
 from ccal.posteriors.columns import RawPosterior
 from ccal.posteriors.masses import source_masses
 from ccal.posteriors.settings import Settings
-from ccal.posteriors.tidal import TIDAL_COLUMNS, checked_against_prior, ordered_tides
+from ccal.posteriors.tidal import (
+    TIDAL_COLUMNS,
+    checked_against_prior,
+    ordered_tides,
+    prior_in_effect,
+)
 from ccal.variables import SAMPLE_VARIABLES, fingerprint
 
 MIN_SAMPLES, MAX_SAMPLES = 20, 20_000_000
@@ -29,6 +35,11 @@ def _check_columns(raw: RawPosterior) -> int:
             raise CcalError(
                 "its only tidal parameter is the symmetric one (lambdasym), which already assumes "
                 "a common EoS; use a run with independent Lambdas"
+            )
+        if not any("mass" in name for name in raw.columns):
+            raise CcalError(
+                f"none of its columns ({listing(raw.headings, 12) or 'it has none'}) is a mass or "
+                "a tidal parameter; use names such as mass_1, mass_2, lambda_1 and lambda_2"
             )
         raise CcalError(
             "no tidal parameters (lambda_1 and lambda_2, or lambda_tilde), as for a binary black "
@@ -48,7 +59,7 @@ def _finite_columns(columns: dict[str, Floats]) -> dict[str, Floats]:
     kept = {name: values for name, values in columns.items() if not np.isnan(values).all()}
     for name, values in kept.items():
         bad = ~np.isfinite(values) & ~((values == -np.inf) & (name == "log_weight"))
-        if bad.any() and name != "snr":
+        if bad.any() and not name.startswith("snr"):
             raise CcalError(
                 f"{name} is not finite in {bad.sum()} samples, first in sample {bad.argmax() + 1}; "
                 "remove those rows"
@@ -75,6 +86,15 @@ def _known_as(name: str, mass: Floats, redshift: Floats) -> str:
     return ""
 
 
+def _snr(raw: RawPosterior) -> float:
+    """The stored network SNR, or the median of the samples'."""
+    detectors = [values for name, values in raw.columns.items() if name.startswith("snr_")]
+    if raw.snr is not None or not (detectors or "snr" in raw.columns):
+        return np.nan if raw.snr is None else raw.snr
+    network = raw.columns["snr"] if "snr" in raw.columns else np.linalg.norm(detectors, axis=0)
+    return float(np.median(network))
+
+
 def _injected_masses(raw: RawPosterior, settings: Settings) -> Floats:
     try:
         masses = source_masses(raw.injection, Settings(cosmology=settings.cosmology))
@@ -87,7 +107,7 @@ def standardise(raw: RawPosterior, given: Settings, name: str, source: str) -> E
     """Convert to ordered source-frame masses, and settle the PE's priors."""
     columns = raw.columns = _finite_columns(raw.columns)
     count = _check_columns(raw)
-    settings = given.filling_in(raw.stored)
+    settings = replace(given, tidal_prior=None).filling_in(raw.stored)
     masses = source_masses(columns, settings)
     if masses is None:
         raise CcalError(
@@ -97,12 +117,14 @@ def standardise(raw: RawPosterior, given: Settings, name: str, source: str) -> E
     swapped = masses.source[1] > masses.source[0]
     mass = np.where(swapped, masses.source[::-1], masses.source)
     if swapped.all():
-        settings = Settings(
-            **settings.stated()  # type: ignore[arg-type]
-            | {"lambda_1_max": settings.lambda_2_max, "lambda_2_max": settings.lambda_1_max}
+        settings = replace(
+            settings, lambda_1_max=settings.lambda_2_max, lambda_2_max=settings.lambda_1_max
         )
     q = mass[1] / mass[0]
-    tides, bounds = checked_against_prior(ordered_tides(columns, q, swapped), q, settings)
+    tides = ordered_tides(columns, q, swapped)
+    stored = Settings(prior_in_effect(raw.stored.tidal_prior, tides))
+    settings = settings.overridden_by(Settings(given.tidal_prior).filling_in(stored))
+    tides, bounds = checked_against_prior(tides, q, settings)
     weight = _weights(columns, count)
     rows = {
         "mass_1_source": mass[0],
@@ -119,13 +141,12 @@ def standardise(raw: RawPosterior, given: Settings, name: str, source: str) -> E
         "pe_mass_prior": settings.pe_mass_prior or "unknown",
         **bounds,
     }
-    snr = np.median(columns["snr"]) if raw.snr is None and "snr" in columns else raw.snr
     facts = {
         "event": name,
         "sample_count": count,
         "black_hole": tides.black_hole,
         "cosmology": masses.cosmology,
-        "snr": np.nan if snr is None else float(snr),
+        "snr": _snr(raw),
         "injected_mass": _injected_masses(raw, settings),
         "injected_radius": np.full(2, np.nan),
         "known_as": _known_as(f"{name} {source}", mass, masses.redshift),

@@ -23,15 +23,23 @@ class Masses(NamedTuple):
 
 
 def _ratio(columns: dict[str, Floats]) -> Floats | None:
-    if "mass_ratio" in columns:
-        return columns["mass_ratio"]
-    if "symmetric_mass_ratio" in columns:
-        if columns["symmetric_mass_ratio"].max() > 0.25001:
-            raise CcalError("the symmetric mass ratio exceeds 1/4; check the column's name")
-        return np.asarray(mass_ratio_of(columns["symmetric_mass_ratio"]))
+    """m2 / m1 in the file's order of the stars."""
     for tag in ("_source", "_detector", ""):
         if f"mass_1{tag}" in columns and f"mass_2{tag}" in columns:
             return columns[f"mass_2{tag}"] / columns[f"mass_1{tag}"]
+    if (q := columns.get("mass_ratio")) is not None:
+        if q.max() <= 1:
+            return q
+        # Above 1, q may be m2 / m1 or m1 / m2. The tides tell: the heavier star's are weaker.
+        if "lambda_1" in columns and "lambda_2" in columns:
+            inverted = np.mean((columns["lambda_1"] - columns["lambda_2"]) * np.log(q)) < 0
+        else:
+            inverted = q.min() >= 1
+        return 1 / q if inverted else q
+    if (eta := columns.get("symmetric_mass_ratio")) is not None:
+        if eta.max() > 0.25001:
+            raise CcalError("the symmetric mass ratio exceeds 1/4; check the column's name")
+        return np.asarray(mass_ratio_of(eta))
     return None
 
 
@@ -47,10 +55,6 @@ def _pair(columns: dict[str, Floats], tag: str) -> Floats | None:
     if q is None and chirp is not None and total is not None:
         q = mass_ratio_of((chirp / total) ** (5 / 3))
     if q is not None and (one is not None or chirp is not None or total is not None):
-        if first is None and second is None and "mass_ratio" in columns and q.min() >= 1:
-            q = 1 / q  # PyCBC's convention, in which star 1 is still the heavier
-        elif one is not None and q.min() >= 1:
-            q = 1 / q
         if chirp is not None:
             return np.array(component_masses(chirp, q))
         first = (
@@ -107,13 +111,17 @@ def source_masses(columns: dict[str, Floats], settings: Settings) -> Masses | No
     redshift, cosmology = columns.get("redshift"), ""
     if redshift is None and source is not None and detector is not None:
         redshift = detector.sum(axis=0) / source.sum(axis=0) - 1
+        if redshift.mean() < -PECULIAR_REDSHIFT:
+            raise CcalError(
+                "its source-frame masses exceed its detector-frame ones; check the names"
+            )
     distance = columns.get("luminosity_distance")
     if distance is None and "log_distance" in columns:
         distance = np.exp(columns["log_distance"])
     if redshift is None and distance is not None:
         cosmology = settings.cosmology or DEFAULT_COSMOLOGY
         redshift = redshift_at(distance, cosmology)
-    if redshift is not None and not -PECULIAR_REDSHIFT < redshift.min() <= redshift.max() < 100:
+    if redshift is not None and not -0.1 < redshift.min() <= redshift.max() < 100:
         raise CcalError(f"redshifts run from {redshift.min():g} to {redshift.max():g}; check them")
 
     count = next(iter(columns.values())).size

@@ -55,7 +55,7 @@ class Settings:
         """The file's own settings, with these where it is silent. They must not disagree."""
         for name, value in stored.stated().items():
             given = getattr(self, name)
-            if given is None or given == value:
+            if given is None or str(given).lower() == str(value).lower():
                 continue
             if not (isinstance(value, float) and math.isclose(given, value, rel_tol=1e-6)):
                 raise CcalError(

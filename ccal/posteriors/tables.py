@@ -1,10 +1,14 @@
 """Posteriors that are plain columns: text, npz, npy and objects in memory."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from ccal.errors import CcalError, listing
 from ccal.files.text import parse_table
+from ccal.kernels.compile import Floats
 from ccal.posteriors.columns import RawPosterior, recognise, standard_columns
 from ccal.posteriors.settings import Settings
 
@@ -13,6 +17,17 @@ def from_mapping(columns: Mapping[Any, Any]) -> RawPosterior:
     headings = [str(key) for key in columns]
     named = ((str(key), columns[key]) for key in columns if recognise(str(key)))
     return RawPosterior(standard_columns(named), headings)
+
+
+def injected_values(parameters: Mapping[str, Any]) -> dict[str, Floats]:
+    """The recognised parameters that are given as one finite number."""
+    columns = {}
+    for name in filter(recognise, parameters):
+        with suppress(CcalError):
+            columns |= standard_columns([(name, parameters[name])])
+    return {
+        name: value for name, value in columns.items() if value.size == 1 and np.isfinite(value[0])
+    }
 
 
 def _given_names(width: int, settings: Settings) -> list[str]:
@@ -40,6 +55,11 @@ def from_array(array: Any, settings: Settings) -> RawPosterior:
 def from_text(text: str, settings: Settings) -> RawPosterior:
     table = parse_table(text, recognise)
     names = table.names
+    if names is None and table.width >= 13 and np.all(table.read([0]) == -1):
+        raise CcalError(
+            "a RIFT likelihood grid, not posterior samples; use the run's "
+            "extrinsic_posterior_samples.dat"
+        )
     if names is None or settings.columns:
         names = _given_names(table.width, settings)
         for given, own in zip(names, table.names or (), strict=False):

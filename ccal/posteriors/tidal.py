@@ -53,6 +53,16 @@ def ordered_tides(columns: dict[str, Floats], q: Floats, swapped: np.ndarray) ->
     return Tides(tilde, components, bool(np.all(abs(components[0]) < 1e-6)))
 
 
+def prior_in_effect(stored: str | None, tides: Tides) -> str | None:
+    """A stored `tilde` prior is `tilde-positive` if the waveform refused negative components.
+
+    That shows as samples that run up to Lambda = 0 without ever crossing it.
+    """
+    lowest = tides.components.min(axis=0)
+    stops_at_zero = lowest.min() > -ROUND_OFF and np.sum(lowest < 0.05 * tides.tilde) >= 5
+    return "tilde-positive" if stored == "tilde" and stops_at_zero else stored
+
+
 def _bound_seen(values: Floats) -> float:
     """The largest value, if samples run up to it; otherwise the prior's bound had no effect.
 
@@ -93,6 +103,7 @@ def checked_against_prior(
         if prior == "components"
         else {"delta_lambda_max": abs(c * first + d * second)}
     )
+    bounds |= {name: value for name in bounds if (value := getattr(settings, name))}
     for name, values in bounded.items():
         stated = getattr(settings, name)
         if stated is None and np.isnan(values[0]):

@@ -1,8 +1,7 @@
 """`ccal ingest`: posteriors into a ragged dataset of events."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,21 +10,15 @@ import xarray as xr
 
 from ccal import stores
 from ccal.errors import CcalError, about, listing
-from ccal.files.paths import expand, file_name, is_url, shown, stem
+from ccal.files.paths import file_name
 from ccal.graph.tasks import Graph, compute_each, in_batches
 from ccal.posteriors.event import standardise
+from ccal.posteriors.jobs import Job, plan_jobs
 from ccal.posteriors.reading import read_file, read_object
 from ccal.posteriors.settings import Settings
 from ccal.variables import SAMPLE_VARIABLES, STARS, labelled, require
 
 FILES_PER_TASK = 24
-
-
-class _Job(NamedTuple):
-    name: str
-    posterior: Any  # an absolute path, a URL or an object
-    described: str
-    settings: Settings
 
 
 class _Batch(NamedTuple):
@@ -35,7 +28,7 @@ class _Batch(NamedTuple):
 
 
 def ingest(
-    posteriors: Any,
+    posteriors: Any = (),
     *,
     to: stores.Location | None = None,
     tidal_prior: str | None = None,
@@ -48,12 +41,15 @@ def ingest(
     delta_lambda_max: float | None = None,
     columns: Sequence[str] | None = None,
     label: str | None = None,
+    name: str | None = None,
+    manifest: stores.Location | None = None,
     skip_bad: bool = False,
 ) -> xr.Dataset:
     """Read posteriors as a dataset of events, in memory or added to the store `to`.
 
-    `posteriors` is a path (a file, folder, glob or URL), a list of paths, or a dict from event
-    names to paths or tables in memory. The other arguments are the options of `ccal ingest`.
+    `posteriors` is a path (a file, folder, glob or URL), a table in memory or a bilby Result;
+    or a list of those; or a dict from event names to those.
+    The other arguments are the options of `ccal ingest`.
     If any posterior is bad, all the bad ones are listed in a `CcalError` and nothing is written;
     with `skip_bad` they are listed in the attribute `skipped` instead.
     """
@@ -69,7 +65,7 @@ def ingest(
         tuple(columns) if columns else None,
         label,
     ).checked()
-    jobs = _plan(posteriors, settings)
+    jobs = plan_jobs(posteriors, name, os.fspath(manifest) if manifest else None, settings)
     if to is None:
         batches, problems = _read(jobs, {}, None, skip_bad)
         return _dataset(batches, 0).assign_attrs(skipped=problems)
@@ -100,71 +96,19 @@ def event_samples(events: xr.Dataset, name: str) -> xr.Dataset:
     return event.isel(sample=slice(start, start + int(event.sample_count)))
 
 
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def _file_job(name: str, location: str, settings: Settings) -> _Job:
-    absolute = location if is_url(location) else str(Path(location).absolute())
-    return _Job(name, absolute, shown(location), settings)
-
-
-def _plan(posteriors: Any, settings: Settings) -> list[_Job]:
-    jobs: list[_Job] = []
-    if isinstance(posteriors, Mapping) and all(
-        _is_path(value)
-        or hasattr(value, "keys")
-        or np.ndim(value) != 1
-        or getattr(value, "dtype", np.dtype(float)).names
-        for value in posteriors.values()
-    ):
-        for name, value in posteriors.items():
-            jobs.append(
-                _file_job(str(name), os.fspath(value), settings)
-                if _is_path(value)
-                else _Job(str(name), value, str(name), settings)
-            )
-    elif _is_path(posteriors) or (
-        isinstance(posteriors, Iterable)
-        and not hasattr(posteriors, "keys")
-        and not isinstance(posteriors, np.ndarray)
-    ):
-        for path in [posteriors] if _is_path(posteriors) else posteriors:
-            if not _is_path(path):
-                raise CcalError("tables in memory need names; pass a dict from names to tables")
-            jobs += [_file_job(stem(found), found, settings) for found in expand(os.fspath(path))]
-    else:
-        name = (
-            str(getattr(posteriors, "label", None) or "event")
-            if hasattr(posteriors, "priors")
-            else "event"
-        )
-        jobs.append(_Job(name, posteriors, name, settings))
-    unique = {(job.name, job.posterior if _is_path(job.posterior) else None): job for job in jobs}
-    counts = Counter(name for name, _ in unique)
-    if clashes := [job.described for job in unique.values() if counts[job.name] > 1]:
-        raise CcalError(
-            f"different files would share an event name: {listing(clashes)}; rename one"
-        )
-    if not unique:
-        raise CcalError("no posteriors were given")
-    return list(unique.values())
-
-
-def _read_batch(jobs: list[_Job], known: dict[str, str], spill: Path | None) -> _Batch:
+def _read_batch(jobs: list[Job], known: dict[str, str], spill: Path | None) -> _Batch:
     """Runs on a worker. With `spill`, the samples go to that file and not back to the client."""
     facts, problems, samples = [], [], [np.empty((len(SAMPLE_VARIABLES), 0))]
     for job in jobs:
         try:
             with about(job.described):
-                is_file = _is_path(job.posterior)
-                raw = (read_file if is_file else read_object)(job.posterior, job.settings)
-                source = file_name(job.posterior) if is_file else ""
+                raw = (read_file if job.is_file else read_object)(job.posterior, job.settings)
+                source = file_name(job.posterior) if job.is_file else ""
                 event = standardise(raw, job.settings, job.name, source)
                 if known.get(job.name, event.facts["fingerprint"]) != event.facts["fingerprint"]:
                     raise CcalError(
                         f"the store already has an event {job.name} with other samples or "
-                        "settings; rename the file or use a new store"
+                        "settings; give --name or use a new store"
                     )
         except CcalError as error:
             problems.append(str(error))
@@ -179,7 +123,7 @@ def _read_batch(jobs: list[_Job], known: dict[str, str], spill: Path | None) -> 
 
 
 def _read(
-    jobs: list[_Job], known: dict[str, str], scratch: Path | None, skip_bad: bool
+    jobs: list[Job], known: dict[str, str], scratch: Path | None, skip_bad: bool
 ) -> tuple[list[_Batch], list[str]]:
     work = [
         (
@@ -189,7 +133,7 @@ def _read(
         )
         for number, batch in enumerate(in_batches(jobs, FILES_PER_TASK))
     ]
-    if all(_is_path(job.posterior) for job in jobs):
+    if all(job.is_file for job in jobs):
         batches = compute_each("read-posteriors", _read_batch, work)
     else:  # tables in memory stay out of the graph
         batches = [_read_batch(*arguments) for arguments in work]
