@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import dask.array as da
+import google_crc32c
 import numpy as np
 import xarray as xr
 import zarr
@@ -26,16 +27,20 @@ from ccal.variables import DECLARED, FORMAT_VERSION, Kind, require
 
 Location: TypeAlias = str | PathLike[str]
 CHUNK_BYTES = 2**20
+_CRC_OF_WHOLE_CHUNK = 0x48674BC7  # the CRC-32C of any bytes followed by their own
 _GROWING = ("sample", "event", "eos")  # the first that a variable has is the one to chunk along
 
 
 class _WholeStore(LocalStore):
-    """Every chunk is written, so a missing one is damage and must not read as NaN."""
+    """Every chunk is written with its checksum, so damage is an error and never a NaN."""
 
     async def get(self, key: str, *args: Any, **kwargs: Any) -> Buffer | None:
         found = await super().get(key, *args, **kwargs)
-        if found is None and "/c/" in key:
-            raise CcalError(f"{self.root}: the chunk {key} is missing; make the store again")
+        if "/c/" in key:
+            content = b"" if found is None else found.to_bytes()
+            if len(content) < 5 or google_crc32c.value(content) != _CRC_OF_WHOLE_CHUNK:
+                problem = "missing" if found is None else "damaged"
+                raise CcalError(f"{self.root}: the chunk {key} is {problem}; make the store again")
         return found
 
 
@@ -148,7 +153,7 @@ def append(dataset: xr.Dataset, path: Location) -> None:
     for name, variable in dataset.variables.items():
         if variable.dims[0] not in _GROWING:
             continue
-        array = group.get_array(str(name)).with_config({"write_empty_chunks": True})
+        array = cast("zarr.Array[Any]", group[str(name)]).with_config({"write_empty_chunks": True})
         start, added, size = array.shape[0], variable.shape[0], array.chunks[0]
         array.resize((start + added, *array.shape[1:]))
         if variable.chunks:

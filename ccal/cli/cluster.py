@@ -79,7 +79,7 @@ def _local_cluster(settings: dict[str, Any], workers: int | None, is_large: bool
         if address.rpartition(":")[0]
         else f"{LOOPBACK}:{address.lstrip(':')}",
         "worker_dashboard_address": f"{LOOPBACK}:0",
-        "silence_logs": logging.ERROR,
+        "silence_logs": logging.CRITICAL,  # a failure reaches the client, which reports it
     }
     threads = settings["ccal.threads-per-worker"]
     workers = workers or settings["ccal.workers"] or (is_large and max(CPU_COUNT // threads, 1))

@@ -1,7 +1,6 @@
 """The files inside a tarball or zip archive. They are read into memory, never unpacked to disk."""
 
 import io
-import re
 import tarfile
 import zipfile
 import zlib
@@ -14,7 +13,8 @@ MAX_MEMBERS = 1_000_000
 
 
 def is_archive(location: str) -> bool:
-    return bool(re.search(r"\.(tar(\.(gz|bz2|xz))?|tgz|zip)$", file_name(location), re.IGNORECASE))
+    endings = (".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tgz", ".zip")
+    return file_name(location).lower().endswith(endings)
 
 
 def _check(count: int, size: int) -> None:

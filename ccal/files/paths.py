@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-import zlib
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,11 +11,12 @@ import fsspec
 from ccal.errors import CcalError
 
 MAX_FILE_BYTES = 4 * 2**30  # after decompression
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz"}
+COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz"}
 _EXTENSIONS = re.compile(
     r"(\.(dat|txt|csv|tsv|np[yz]|json|hdf5?|hd?5|tar|tgz|zip|rns|out|prior|mr))?(\.(gz|bz2|xz))?$",
     re.IGNORECASE,
 )
+_DIGITS = re.compile(r"([0-9]+)")
 # What else lies in a folder of results: notes, plots, logs and settings.
 _NOT_DATA = re.compile(
     r"^[.~]|^(readme|licen[cs]e|thumbs\.db|manifest)|~$|"
@@ -50,7 +50,7 @@ def stem(location: str) -> str:
 
 
 def natural_order(name: str) -> list[str | int]:
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]
+    return [int(part) if i % 2 else part for i, part in enumerate(_DIGITS.split(name))]
 
 
 def is_data(name: str) -> bool:
@@ -73,29 +73,42 @@ def expand(location: str) -> list[str]:
     elif path.exists() or not glob.has_magic(location):
         return [str(path)]
     else:
-        found = [name for name in glob.glob(str(path), recursive=True) if Path(name).is_file()]  # noqa: PTH207
+        found = [name for name in glob.glob(str(path), recursive=True) if Path(name).is_file()]
         if not found:
             raise CcalError(f"{location}: no file matches")
     return sorted(found, key=natural_order)
 
 
+def absolute(location: str) -> str:
+    """Workers may have another working folder."""
+    return location if is_url(location) else os.path.abspath(os.path.expanduser(location))
+
+
+def _contents(location: str) -> bytes:
+    compression = COMPRESSIONS.get(file_name(location).rpartition(".")[2].lower())
+    if not compression and not is_url(location):
+        with open(location, "rb", buffering=0) as plain:
+            size = os.fstat(plain.fileno()).st_size
+            if 0 < size <= MAX_FILE_BYTES and len(content := plain.read(size)) == size:
+                return content
+    pieces, size = [], 0
+    with fsspec.core.url_to_fs(location)[0].open(location, compression=compression) as file:
+        while piece := file.read(2**24):
+            pieces.append(piece)
+            if (size := size + len(piece)) > MAX_FILE_BYTES:
+                raise ValueError(f"it is over the limit of {MAX_FILE_BYTES // 2**30} GiB")
+    return b"".join(pieces)
+
+
 def read_bytes(location: str) -> bytes:
     """A file's contents, decompressed according to its extension."""
-    compression = COMPRESSIONS.get(os.path.splitext(file_name(location))[1].lower())  # noqa: PTH122
-    pieces, size = [], 0
     try:
-        with fsspec.core.url_to_fs(location)[0].open(location, compression=compression) as file:
-            while size <= MAX_FILE_BYTES and (piece := file.read(2**24)):
-                pieces.append(piece)
-                size += len(piece)
+        content = _contents(location)
     except FileNotFoundError:
         raise CcalError("no such file") from None
-    except (OSError, EOFError, ValueError, ImportError, zlib.error) as error:
+    except Exception as error:  # each codec and protocol has errors of its own
         cause = str(error).replace(location, shown(location))
         raise CcalError(f"cannot be read ({cause}); check that it is whole and readable") from None
-    if size > MAX_FILE_BYTES:
-        raise CcalError(f"larger than the limit of {MAX_FILE_BYTES // 2**30} GiB; thin it")
-    content = b"".join(pieces)
     if content.startswith(b"version https://git-lfs"):
         raise CcalError("a Git LFS pointer, not the data; run `git lfs pull` in its repository")
     if not content:

@@ -1,204 +1,128 @@
 """Tables of numbers in text, as people save them: any separator, titles, comments, blank rows."""
 
-import csv
+import codecs
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.kernels.compile import Floats
+from ccal.files.layout import MAX_COLUMNS, Layout, find_header, is_filled, layout_of, split
+from ccal.files.paths import decode
+from ccal.kernels.compile import Floats, Integers
+from ccal.kernels.decimals import parse_rows
 
 MAX_PREAMBLE_LINES = 1000
-MAX_COLUMNS = 5000
-_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n)")
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d)")
-_DECIMAL_COMMAS = re.compile(
-    r"\s*([-+]?\d+(,\d+)?([eE][-+]?\d+)?\s+)+[-+]?\d+(,\d+)?([eE][-+]?\d+)?\s*"
-)
-_NAME_WITH_UNIT = re.compile(r"\"[^\"]*\"|(?:[^\s\[(]|\s*\[[^\]]*\]|\s*\([^)]*\))+")
-_COMMENT_MARKS = "#%!"
-_FILLER = ' \t,;|"\x1a'  # a row of nothing else is blank
 
 
-def _split(line: str, separator: str | None) -> list[str]:
-    if separator is None:
-        return line.split()
-    fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [field.strip() for field in fields]
+def _as_text(content: bytes) -> str:
+    return decode(content).replace("\u2212", "-").replace("\xa0", " ")
 
 
-def _separator(line: str) -> str | None:
-    """The separator of a row of data; None means white space."""
-    bare = re.sub(r'"[^"]*"', "0", line) if '"' in line else line
-    for separator in ";|":
-        if separator in bare:
-            return separator
-    if "," in bare and not _DECIMAL_COMMAS.fullmatch(bare):
-        return "," if "\t" not in bare.strip() or re.search(r",\s", bare) else "\t"
-    # A tab keeps empty cells and words with spaces apart, unless spaces separate numbers too.
-    has_words = not all(_NUMBER.fullmatch(field) for field in bare.split())
-    return "\t" if "\t" in bare and (has_words or bare.startswith("\t")) else None
+@lru_cache(maxsize=1024)
+def _layout(line: bytes) -> Layout | None:
+    """Rows that differ only in their digits share a layout, and an entry in this cache."""
+    return layout_of(_as_text(line))
 
 
-def _numbers_in(line: str) -> tuple[int, int]:
-    """How many of a line's filled fields are numbers, and how many are filled."""
-    line = line.partition("#")[0]
-    fields = [field.strip('"') for field in _split(line, _separator(line)) if field]
-    return sum(bool(_NUMBER.fullmatch(field)) for field in fields), len(fields)
+@lru_cache(maxsize=64)
+def _slots(columns: tuple[int, ...], width: int) -> Integers:
+    slots = np.full(width, -1)
+    slots[list(columns)] = range(len(columns))
+    return slots
 
 
-def is_filled(line: str) -> bool:
-    bare = line.lstrip(_FILLER)
-    return bool(bare) and bare[0] not in _COMMENT_MARKS
-
-
-@dataclass(frozen=True)
-class TextTable:
+class TextTable(NamedTuple):
     """A table whose columns are parsed on demand, so that unused ones may hold anything."""
 
-    lines: list[str]
-    start: int  # index of the first row of data
-    separator: str | None
-    width: int
-    names: list[str] | None
-
-    @property
-    def preamble(self) -> list[str]:
-        return self.lines[: self.start]
-
-    @property
-    def filled_columns(self) -> list[int]:
-        """The columns that hold a number in the first row."""
-        fields = _split(self.lines[self.start].partition("#")[0], self.separator)
-        return [i for i, field in enumerate(fields) if _NUMBER.fullmatch(field.strip('"'))]
+    preamble: tuple[str, ...]  # the lines above the first row
+    body: memoryview
+    rows_at_most: int
+    layout: Layout
+    names: tuple[str, ...] | None
 
     def read(self, columns: Sequence[int]) -> Floats:
         """The given columns, as shape (column, row)."""
-        headers = set(self.preamble) if self.names else set()  # repeated where files were joined
-        rows = [
-            line for line in self.lines[self.start :] if is_filled(line) and line not in headers
-        ]
-        kinds = np.dtype([(str(i), "f8" if i in columns else "U1") for i in range(self.width)])
+        values = parse_rows(
+            np.frombuffer(self.body, np.uint8),
+            self.rows_at_most,
+            ord(self.layout.separator or " "),
+            _slots(tuple(columns), self.layout.width),
+        )
+        return values if values.size else self._read_irregular(columns)
+
+    def _read_irregular(self, columns: Sequence[int]) -> Floats:
+        repeats = set(self.preamble) if self.names else set()  # headers, where files were joined
+        lines = enumerate(_as_text(bytes(self.body)).splitlines(), len(self.preamble) + 1)
+        numbered = {n: line for n, line in lines if is_filled(line) and line not in repeats}
+        rows = self._respelt("\n".join(numbered.values())).split("\n")
+        kinds = [(str(i), "f8" if i in columns else "U1") for i in range(self.layout.width)]
         try:
-            table = self._parse(rows, kinds)
-        except ValueError:
-            rows = self._respelt(rows)
-            try:
-                table = self._parse(rows, kinds)
-            except ValueError as error:
-                raise CcalError(self._first_fault(rows, columns) or str(error)) from None
+            table = np.loadtxt(rows, kinds, delimiter=self.layout.separator, quotechar='"', ndmin=1)
+        except ValueError as error:
+            for number, row in zip(numbered, rows, strict=True):
+                self._check_row(number, row, columns)
+            raise CcalError(f"its rows are not a table of numbers ({error})") from None
         return np.array([table[str(i)] for i in columns])
 
-    def _parse(self, rows: list[str], kinds: np.dtype[np.void]) -> np.ndarray:
-        return np.loadtxt(rows, kinds, delimiter=self.separator, quotechar='"', ndmin=1)
-
-    def _respelt(self, rows: list[str]) -> list[str]:
-        """Rows with Fortran's exponents and decimal commas written the usual way."""
-        body = _FORTRAN_EXPONENT.sub("e", "\n".join(row.partition("#")[0] for row in rows))
+    def _respelt(self, body: str) -> str:
+        """With Fortran's exponents and decimal commas written the usual way."""
+        body = _FORTRAN_EXPONENT.sub("e", re.sub(r"#.*", "", body))
         # Beside decimal points, or always before three digits, a comma may mark thousands.
-        if not re.search(r"\d\.\d", body) and re.search(r"\d,(\d{1,2}|\d{4,})(?!\d)|\b0,\d", body):
-            if self.separator != ",":
-                body = body.replace(",", ".")
-            else:
-                body = re.sub(r'"([-+]?\d+),(\d+([eE][-+]?\d+)?)"', r"\1.\2", body)
-        return body.split("\n")
+        if re.search(r"\d\.\d", body) or not re.search(r"\d,(\d{1,2}|\d{4,})(?!\d)|\b0,\d", body):
+            return body
+        if self.layout.separator != ",":
+            return body.replace(",", ".")
+        return re.sub(r'"([-+]?\d+),(\d+([eE][-+]?\d+)?)"', r"\1.\2", body)
 
-    def _first_fault(self, rows: list[str], columns: Sequence[int]) -> str | None:
-        headers = set(self.preamble) if self.names else set()
-        numbers = (
-            number
-            for number, line in enumerate(self.lines[self.start :], self.start + 1)
-            if is_filled(line) and line not in headers
-        )
-        for number, row in zip(numbers, rows, strict=True):
-            fields = _split(row, self.separator)
-            if len(fields) != self.width:
-                return (
-                    f"line {number} has {len(fields)} fields where the first row has {self.width}; "
-                    "mend it, or start it with # if it is not data"
-                )
-            for column in columns:
-                try:
-                    float(fields[column].strip('"'))
-                except ValueError:
-                    name = self.names[column] if self.names else f"column {column + 1}"
-                    return (
-                        f"line {number} has {fields[column][:40]!r} for {name}; write a plain number "
-                        "such as 1234.5, or start the line with # if it is not data"
-                    )
-        return None
+    def _check_row(self, number: int, row: str, columns: Sequence[int]) -> None:
+        fields = split(row, self.layout.separator)
+        if len(fields) != self.layout.width:
+            raise CcalError(
+                f"line {number} has {len(fields)} fields where the first row has "
+                f"{self.layout.width}; mend it, or start it with # if it is not data"
+            )
+        for column in columns:
+            try:
+                float(fields[column].strip('"'))
+            except ValueError:
+                name = self.names[column] if self.names else f"column {column + 1}"
+                raise CcalError(
+                    f"line {number} has {fields[column][:40]!r} for {name}; write a plain number "
+                    "such as 1234.5, or start the line with # if it is not data"
+                ) from None
 
 
-def parse_table(text: str, is_known: Callable[[str], object], min_width: int = 2) -> TextTable:
+def _is_title(content: bytes, end: int, layout: Layout) -> bool:
+    """Whether a line of words and numbers is a title: the line after it is not a similar row."""
+    for match in islice(_LINE.finditer(content, end), MAX_PREAMBLE_LINES):
+        if is_filled(_as_text(match[1])):
+            following = _layout(match[1].translate(_DIGITS_TO_ZERO))
+            return following is None or following.width != layout.width
+    return False
+
+
+def parse_table(content: bytes, is_known: Callable[[str], object]) -> TextTable:
     """Find a table's rows and separator. Its header is the line above with most known names."""
-    lines = text.replace("\u2212", "-").replace("\xa0", " ").splitlines()
-    candidates = (i for i, line in enumerate(lines[:MAX_PREAMBLE_LINES]) if is_filled(line))
-    for start in candidates:
-        if len(lines[start]) > 40 * MAX_COLUMNS:
+    content = content.removeprefix(codecs.BOM_UTF8)
+    content += b"" if content.endswith(b"\n") else b"\n"
+    preamble: list[str] = []
+    for match in islice(_LINE.finditer(content), MAX_PREAMBLE_LINES):
+        if len(match[1]) > 40 * MAX_COLUMNS:
             break
-        numbers, filled = _numbers_in(lines[start])
-        if numbers >= min_width and 2 * numbers > filled:
-            row = lines[start].partition("#")[0]
-            separator = _separator(row)
-            fields = _split(row, separator)
-            if len(fields) > MAX_COLUMNS:
-                break
-            names = _find_header(lines[:start], separator, fields, is_known)
-            return TextTable(lines, start, separator, len(fields), names)
+        layout = _layout(match[1].translate(_DIGITS_TO_ZERO))
+        if layout and not (layout.has_words and _is_title(content, match.end(), layout)):
+            names = find_header(tuple(preamble), layout, is_known)
+            body = memoryview(content)[match.start() :]
+            return TextTable(tuple(preamble), body, content.count(b"\n"), layout, names)
+        preamble.append(_as_text(match[1]))
     raise CcalError(
         f"no rows of numbers found (they must start within {MAX_PREAMBLE_LINES} lines "
-        f"and have {min_width} to {MAX_COLUMNS} columns)"
+        f"and have 2 to {MAX_COLUMNS} columns)"
     )
-
-
-def _header_readings(line: str, separator: str | None) -> list[list[str]]:
-    line = line.lstrip(_COMMENT_MARKS + " ")
-    spaced = [name.strip('"') for name in _NAME_WITH_UNIT.findall(line)]
-    separated = [_split(line, mark) for mark in (separator or "\t", ",") if mark in line]
-    return [
-        *separated,
-        spaced,
-        re.split(r"\s{2,}", line.strip()),
-        spaced[1:] if spaced and spaced[0].endswith(":") else [],
-    ]
-
-
-def _find_header(
-    preamble: list[str], separator: str | None, row: list[str], is_known: Callable[[str], object]
-) -> list[str] | None:
-    best: list[str] | None = None
-    most, misfit = 0, None
-    for number, line in enumerate(preamble, 1):
-        if len(line) > 40 * MAX_COLUMNS or not line.strip(_FILLER + _COMMENT_MARKS):
-            continue
-        for names in _header_readings(line, separator):
-            known = sum(bool(is_known(name)) for name in names)
-            while len(names) > len(row) and not names[-1]:
-                names = names[:-1]
-            if len(names) < len(row) and not any(row[len(names) :]):
-                names = names + [""] * (len(row) - len(names))
-            if len(names) != len(row):
-                if known >= 2 and 2 * known > len(names):
-                    misfit = (
-                        f"line {number} names {len(names)} columns but the rows have {len(row)}"
-                    )
-            elif best and not known and is_filled(line) and most:
-                best = [
-                    f"{name} [{unit.strip('[]()')}]" for name, unit in zip(best, names, strict=True)
-                ]
-                break
-            elif known >= max(most, 1) or (not most and is_filled(line)):
-                best, most = names, known
-                break
-    if misfit and not most:
-        raise CcalError(f"{misfit}; give each column one name")
-    return best
-
-
-def name_and_unit(heading: str) -> tuple[str, str]:
-    """A heading's name and bracketed unit, in lower case and without punctuation."""
-    heading = heading.lower().replace("λ", "lambda").replace("δ", "delta").replace("☉", "sun")
-    name, unit = re.fullmatch(r"([^\[(]*)(.*)", heading, re.DOTALL).groups()  # type: ignore[union-attr]
-    return re.sub(r"[^a-z0-9]", "", name), re.sub(r"[^a-z0-9/]", "", unit)

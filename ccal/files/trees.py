@@ -1,5 +1,6 @@
 """JSON and HDF5 files as nested mappings whose leaves are read only on demand."""
 
+import codecs
 import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -39,15 +40,25 @@ class _JsonObject(Mapping[str, Any]):
         return len(self._members)
 
 
+def _without_non_finite(content: bytes) -> bytes:
+    """Python writes NaN and Infinity into JSON, which has no such numbers; they become null."""
+    for word in (b"NaN", b"Infinity"):
+        pieces, start, at = [], 0, -1
+        while (at := content.find(word[:1], at + 1)) >= 0:  # one letter is far quicker to find
+            if content.startswith(word, at):
+                pieces += [
+                    memoryview(content)[start : at - (content[at - 1 : at] == b"-")],
+                    b"null",
+                ]
+                start = at + len(word)
+        content = b"".join([*pieces, memoryview(content)[start:]]) if pieces else content
+    return content
+
+
 @contextmanager
 def json_tree(content: bytes) -> Iterator[Mapping[str, Any]]:
-    """Python writes NaN and Infinity into JSON, which has no such numbers; they become null."""
-    content = content.removeprefix(b"\xef\xbb\xbf")
-    for word in (b"NaN", b"-Infinity", b"Infinity"):
-        if word.lstrip(b"-")[:1] in content:
-            content = content.replace(word, b"null")
     try:
-        yield _JsonObject(content)
+        yield _JsonObject(_without_non_finite(content.removeprefix(codecs.BOM_UTF8)))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise CcalError(f"not whole, valid JSON ({error}); fetch or save it again") from None
 

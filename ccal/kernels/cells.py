@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, Integers, fast_kernel, kernel
+from ccal.kernels.compile import Floats, Integers, fast_kernel, helper, kernel
 
 MAX_CELLS = 96
 SLAB_COUNTS = (28, 20, 14, 11, 9)  # the finest grid that fills at most MAX_CELLS is used
@@ -26,7 +26,7 @@ class Cells(NamedTuple):
     slab_extent: Floats  # (star, MEAN | LOW | HIGH, slab)
 
 
-@kernel
+@helper
 def squash(x: float) -> float:
     """Map the real line onto (-1, 1), keeping most of the range for the neighbourhood of 0."""
     return x / (1 + abs(x))
@@ -81,7 +81,7 @@ def distinct_square_weights(mass: Floats, tilde: Floats, weight: Floats) -> Floa
     return squares
 
 
-@kernel
+@helper
 def _extents(moments: Floats, group: Integers, extent: Floats) -> None:
     """Pool cells' moments by `group`; give each group the flat range of equal mean and variance."""
     for target in range(extent.shape[1]):

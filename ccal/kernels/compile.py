@@ -14,6 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def _compile(function: Function, fastmath: set[str]) -> Function:
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    options["no_cfunc_wrapper"] = True
     try:
         return cast("Function", numba.njit(cache=True, **options)(function))
     except RuntimeError:  # numba found no writable cache folder
@@ -23,6 +24,16 @@ def _compile(function: Function, fastmath: set[str]) -> Function:
 def kernel(function: Function) -> Function:
     """Compile with every rounding as written, so that SIMD and chunk sizes change no bit."""
     return _compile(function, {"nsz"})
+
+
+def helper(function: Function) -> Function:
+    """Compile a small function that only kernels call, and that allocates nothing.
+
+    Without reference counting, passing it an array costs nothing.
+    """
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    jit = numba.njit(error_model="numpy", fastmath={"nsz"}, forceinline=True, **options)
+    return cast("Function", jit(function))
 
 
 def fast_kernel(function: Function) -> Function:

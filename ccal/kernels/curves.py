@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, Integers, kernel
+from ccal.kernels.compile import Floats, Integers, helper, kernel
 
 MASS_START, MASS_STEP, MASS_NODES = 0.5, 0.01, 351
 MASS_GRID = np.round(MASS_START + MASS_STEP * np.arange(MASS_NODES), 2)
@@ -18,7 +18,7 @@ TWIN_GAP = 0.05  # km; stars of one mass that differ by less are one star
 RADIUS, TIDAL, TWIN_RADIUS, TWIN_TIDAL = range(4)
 
 
-@kernel
+@helper
 def _fill_segment(gridded: Floats, stars: Floats, start: int, stop: int) -> None:
     low, high = stars[0, start], stars[0, stop]
     first = max(int(np.ceil((low - MASS_START) / MASS_STEP - 1e-9)), 0)
@@ -133,7 +133,7 @@ def lay_out_curves(gridded: Floats, minimum_mass: Floats, maximum_mass: Floats) 
     )
 
 
-@kernel
+@helper
 def locate(mass: float) -> tuple[int, np.float32]:
     """The grid node at or below `mass`, and the fraction of the way to the next."""
     position = min(max((mass - MASS_START) * (1 / MASS_STEP), 0.0), MASS_NODES - 1.0001)
@@ -141,7 +141,7 @@ def locate(mass: float) -> tuple[int, np.float32]:
     return node, np.float32(position - node)
 
 
-@kernel
+@helper
 def value_at(values: Floats, mass: float, column: int) -> float:
     node, fraction = locate(mass)
     below = values[node, column]

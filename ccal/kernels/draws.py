@@ -3,12 +3,12 @@
 import numpy as np
 
 from ccal.kernels.cells import MEAN, Cells
-from ccal.kernels.compile import Floats, Integers, kernel
+from ccal.kernels.compile import Floats, Integers, helper, kernel
 from ccal.kernels.curves import Curves, value_at
 from ccal.kernels.posterior import radius_scatter
 
 
-@kernel
+@helper
 def _first_above(cumulative: Floats, start: int, stop: int, target: float) -> int:
     """The first index in [start, stop) whose value exceeds `target`, or else the last."""
     size = stop - start

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ccal.kernels.cells import HIGH, LOW, MEAN, Cells, centre_and_spread
-from ccal.kernels.compile import Floats, kernel
+from ccal.kernels.compile import Floats, helper, kernel
 from ccal.kernels.curves import Curves, locate
 from ccal.kernels.likelihood import CELL_BANDWIDTH, NODES, Likelihood
 
@@ -12,7 +12,7 @@ MASS_TAIL_SIGMAS = 5.0  # an EoS that falls further short of every sample's mass
 ZERO, ONE = np.float32(0), np.float32(1)
 
 
-@kernel
+@helper
 def look_up(
     cells: Cells, likelihood: Likelihood, curves: Curves, cell: int, start: int, out: Floats
 ) -> None:
@@ -39,7 +39,7 @@ def look_up(
         value[k] = below + (position[k] - np.float32(node)) * (table[node + np.uint32(1)] - below)
 
 
-@kernel
+@helper
 def supported_share(
     cells: Cells, stars: tuple[int, int], curves: Curves, cell: int, start: int, out: Floats
 ) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, kernel
+from ccal.kernels.compile import Floats, helper, kernel
 from ccal.kernels.curves import HIGHEST_MINIMUM_MASS, MASS_NODES, MAX_RADIUS, grid_stable_stars
 from ccal.kernels.polytrope import polytrope_matter
 from ccal.kernels.spectral import spectral_matter
@@ -14,7 +14,7 @@ MAX_SOUND_SPEED = 1.1  # up to the centre of the heaviest star
 MIN_MAXIMUM_MASS = 1.97
 
 
-@kernel
+@helper
 def _top_sound_speed(matter: Floats, centre: float) -> float:
     """The greatest sound speed up to the top of step `centre`, which may be fractional."""
     fastest, previous = 0.0, 0.0

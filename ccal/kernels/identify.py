@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, kernel
+from ccal.kernels.compile import Floats, helper, kernel
 from ccal.kernels.curves import MAX_RADIUS, MIN_RADIUS
 from ccal.kernels.structure import SOLAR_MASS_METRES
 
@@ -13,14 +13,14 @@ ROLES = RADIUS + RADIUS_UNITS.size
 NONE = -1
 
 
-@kernel
+@helper
 def _typical_compactness(tidal: float) -> float:
     """The C-Love relation of Maselli et al. (2013); a test of columns, never a result."""
     x = np.log(tidal)
     return float(0.371 - 0.0391 * x + 0.001056 * x * x)
 
 
-@kernel
+@helper
 def _landmarks(mass: Floats) -> tuple[int, int]:
     """The rows of the heaviest star and of the one nearest 0.65 of its mass; NONE if no masses."""
     top, middle = 0, 0
@@ -75,8 +75,9 @@ def plausible_readings(
 
 
 @kernel
-def central_order(mass: Floats, radius: Floats, tidal: Floats) -> int:
+def central_order(stars: Floats) -> int:
     """1 if the rows run towards denser stars, -1 if away from them, 0 if they are mixed."""
+    mass, radius, tidal = stars[0], stars[1], stars[2]
     falls, rises, zigzags = 0, 0, 0
     for row in range(1, mass.size):
         if min(mass[row], mass[row - 1]) > 0.5:

@@ -7,7 +7,7 @@ EoS add up to the same bits in any order.
 import numpy as np
 
 from ccal.kernels.cells import HIGH, LOW, MEAN, Cells, value_range
-from ccal.kernels.compile import Floats, fast_kernel, kernel
+from ccal.kernels.compile import Floats, fast_kernel, helper, kernel
 from ccal.kernels.curves import MAX_RADIUS, MIN_RADIUS, Curves, locate, value_at
 
 WHOLE = 2.0**48
@@ -43,7 +43,7 @@ def _add_cell(terms: Floats, scale: Floats, slab_1: Floats, slab_2: Floats) -> f
     return total
 
 
-@kernel
+@helper
 def radius_scatter(weights: Floats, masses: Floats, radius: Floats, column: int) -> float:
     """The standard deviation of one column's radius over weighted masses."""
     total, first, second = 0.0, 0.0, 0.0
@@ -54,7 +54,7 @@ def radius_scatter(weights: Floats, masses: Floats, radius: Floats, column: int)
     return float(np.sqrt(max(second / total - (first / total) ** 2, 0.0))) if total > 0 else 0.0
 
 
-@kernel
+@helper
 def _span(end_0: float, end_1: float, blur: float) -> tuple[float, float]:
     """The first bin, and one past the last, of a flat spread between two radii, widened by `blur`."""
     middle = (0.5 * (end_0 + end_1) - MIN_RADIUS) * (1 / RADIUS_STEP)

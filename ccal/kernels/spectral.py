@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, kernel
+from ccal.kernels.compile import Floats, helper, kernel
 from ccal.kernels.structure import ENERGY, PRESSURE, RATE, TOP_ENTHALPY
 
 JOIN_PRESSURE = 4.43784199e-13  # p0, m^-2
@@ -14,7 +14,7 @@ PRIOR_BOX = np.array([[0.2, -1.6, -0.6, -0.02], [2.0, 1.7, 0.6, 0.02]])
 LOG_GAMMA_RANGE = np.log([0.6, 4.5])
 
 
-@kernel
+@helper
 def _index(gamma: Floats, x: float) -> float:
     return float(np.exp(gamma[0] + x * (gamma[1] + x * (gamma[2] + x * gamma[3]))))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.files.text import name_and_unit
+from ccal.files.layout import name_and_unit
 from ccal.kernels.compile import Floats
 from ccal.kernels.spectral import PRIOR_BOX
 

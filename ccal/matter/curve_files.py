@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.files.text import name_and_unit
+from ccal.files.layout import name_and_unit
 from ccal.kernels import identify
 from ccal.kernels.compile import Floats
 from ccal.kernels.identify import LOVE, MASS, NONE, RADIUS, RADIUS_UNITS, ROLES, TIDAL
@@ -81,13 +81,14 @@ def stars_from_table(table: Floats, names: list[str] | None) -> Floats | None:
             )
         return None
     _, m, t, tidal_role, r, radius_role = reading
-    stars = table[[m, r, t]]
-    stars[1] *= np.nan if r == NONE else RADIUS_UNITS[radius_role - RADIUS]
-    order = None
-    with np.errstate(all="ignore"):
-        if tidal_role == LOVE:
+    stars = table.take((m, r, t), axis=0)
+    if radius_role != RADIUS:
+        stars[1] *= np.nan if r == NONE else RADIUS_UNITS[radius_role - RADIUS]
+    if tidal_role == LOVE:
+        with np.errstate(all="ignore"):
             stars[2] *= 2 / 3 * (stars[1] / (identify.SOLAR_MASS_KM * stars[0])) ** 5
-        direction = identify.central_order(*stars)
-        if direction == 0:
-            order = np.argsort(-stars[2] if r == NONE else stars[0] / stars[1])
-    return np.ascontiguousarray(stars[:, ::direction] if order is None else stars[:, order])
+    if direction := identify.central_order(stars):
+        return np.ascontiguousarray(stars[:, ::direction])
+    with np.errstate(all="ignore"):
+        order = np.argsort(-stars[2] if r == NONE else stars[0] / stars[1])
+    return np.ascontiguousarray(stars[:, order])

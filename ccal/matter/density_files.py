@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.files.text import is_filled, name_and_unit
+from ccal.files.layout import is_filled, name_and_unit
 from ccal.kernels.compile import Floats
 from ccal.kernels.structure import KILOGRAM_PER_CUBIC_METRE, PASCAL, SOLAR_MASS_METRES, solve_stars
 from ccal.kernels.tabulated import table_matter

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.files.paths import decode, read_bytes, shown
+from ccal.files.paths import read_bytes, shown
 from ccal.files.text import parse_table
 from ccal.matter.coefficient_files import coefficient_of
 
@@ -19,7 +19,7 @@ MEANS = (0.59355388, 0.39225362, -0.068870437, 0.0029112066)
 
 
 def _check(path: Path) -> None:
-    values = parse_table(decode(read_bytes(str(path))), coefficient_of).read(range(4))
+    values = parse_table(read_bytes(str(path)), coefficient_of).read(range(4))
     if values.shape != (4, ROWS) or not np.allclose(values.mean(axis=1), MEANS, 1e-6, 0):
         raise CcalError(f"its {values.shape[1]} rows are not the {ROWS} published ones")
 

@@ -1,5 +1,6 @@
 """Batches of equations of state on the mass grid, and the ways to make them."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -35,13 +36,17 @@ class Solved:
     notes: list[str] = field(default_factory=list)
 
 
+def lacks_radii(stars: Floats) -> bool:
+    return stars.size > 0 and math.isnan(stars[1, 0]) and bool(np.isnan(stars[1]).all())
+
+
 def grid_stars(stars: Floats) -> tuple[Floats, float, float]:
     """Grid one sequence of stars, whose radii may be absent, or say why it cannot be used."""
-    no_radius = bool(np.isnan(stars[1, 0]) and np.isnan(stars[1]).all())
+    no_radius = lacks_radii(stars)
     if no_radius:  # a stand-in that tells branches apart as a radius would
         stars = np.array([stars[0], 8 + np.log(np.clip(stars[2], 1, 1e9)) / 2, stars[2]])
     gridded, minimum, maximum = grid_stable_stars(stars)
-    if np.isnan(maximum):
+    if math.isnan(maximum):
         raise CcalError(_NO_STARS)
     if minimum > HIGHEST_MINIMUM_MASS:
         raise CcalError(

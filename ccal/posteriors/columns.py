@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.files.text import name_and_unit
+from ccal.files.layout import name_and_unit
 from ccal.kernels.compile import Floats
 from ccal.posteriors.settings import Settings
 

@@ -3,13 +3,12 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ccal.errors import CcalError, listing
-from ccal.files.paths import expand, is_url, shown, stem
+from ccal.files.paths import absolute, expand, shown, stem
 from ccal.posteriors.manifest import is_manifest, read_manifest
 from ccal.posteriors.reading import is_bilby_result
 from ccal.posteriors.settings import Settings
@@ -44,7 +43,7 @@ def _jobs(posterior: Any, name: str | None, settings: Settings) -> list[Job]:
     return [
         Job(
             name or stem(found),
-            found if is_url(found) else str(Path(found).absolute()),
+            absolute(found),
             shown(found),
             settings,
         )
@@ -77,12 +76,8 @@ def plan_jobs(
         for entry in read_manifest(location)
         for job in _jobs(entry.location, entry.name, settings.overridden_by(entry.settings))
     ]
-    covered = {os.path.normpath(job.posterior) for job in listed} | set(
-        map(os.path.abspath, manifests)
-    )
-    jobs = listed + [
-        job for job in jobs if not job.is_file or os.path.normpath(job.posterior) not in covered
-    ]
+    covered = {job.posterior for job in listed} | set(map(absolute, manifests))
+    jobs = listed + [job for job in jobs if not job.is_file or job.posterior not in covered]
 
     unique = {
         (job.name, job.posterior if job.is_file else id(job.posterior), job.settings): job

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from ccal.errors import CcalError, about, listing
+from ccal.files.layout import is_filled
 from ccal.files.paths import decode, file_name, is_url, read_bytes, shown
-from ccal.files.text import is_filled
 from ccal.posteriors.settings import Settings
 
 MAX_BYTES = 64 * 2**20

@@ -8,7 +8,7 @@ import numpy as np
 
 from ccal.errors import CcalError
 from ccal.files.arrays import NPY_MAGIC, NPZ_MAGIC, read_npy, read_npz
-from ccal.files.paths import decode, is_url, read_bytes
+from ccal.files.paths import is_url, read_bytes
 from ccal.files.trees import HDF5_MAGIC, hdf5_tree, json_tree
 from ccal.posteriors.columns import RawPosterior, recognise
 from ccal.posteriors.pipelines import read_bilby, read_tree
@@ -42,7 +42,7 @@ def read_file(location: str, settings: Settings) -> RawPosterior:
         return from_array(read_npy(content), settings)
     if _PICKLE_START.match(content):
         raise CcalError("a pickle, which could run any code; save the result as JSON or HDF5")
-    return from_text(decode(content), settings)
+    return from_text(content, settings)
 
 
 def is_bilby_result(posterior: Any) -> bool:

@@ -52,16 +52,16 @@ def from_array(array: Any, settings: Settings) -> RawPosterior:
     return RawPosterior(standard_columns(zip(names, rows, strict=True)), names)
 
 
-def from_text(text: str, settings: Settings) -> RawPosterior:
-    table = parse_table(text, recognise)
-    names = table.names
-    if names is None and table.width >= 13 and np.all(table.read([0]) == -1):
+def from_text(content: bytes, settings: Settings) -> RawPosterior:
+    table = parse_table(content, recognise)
+    names = list(table.names or ())
+    if not names and table.layout.width >= 13 and np.all(table.read([0]) == -1):
         raise CcalError(
             "a RIFT likelihood grid, not posterior samples; use the run's "
             "extrinsic_posterior_samples.dat"
         )
-    if names is None or settings.columns:
-        names = _given_names(table.width, settings)
+    if not names or settings.columns:
+        names = _given_names(table.layout.width, settings)
         for given, own in zip(names, table.names or (), strict=False):
             meant, meaning = recognise(given), recognise(own)
             if meant and meaning and not meant[0].startswith(meaning[0]):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ccal.errors import CcalError, about, listing
+from ccal.files.layout import is_filled
 from ccal.files.paths import decode, read_bytes, shown, stem
-from ccal.files.text import is_filled
 from ccal.kernels.compile import Floats
 
 RADIUS_BIN = 0.1  # km

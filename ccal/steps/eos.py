@@ -19,8 +19,9 @@ from ccal.graph.tasks import Graph, batch_size, chunk_sizes, compute_each, in_ba
 from ccal.kernels.curves import MASS_GRID, MASS_NODES, TWIN_TIDAL
 from ccal.matter import lvc_set
 from ccal.matter.coefficient_files import Coefficients
+from ccal.matter.finding import Entry, find_entries
 from ccal.matter.library import ALIASES, library_name, library_names
-from ccal.matter.reading import Entry, find_entries, read_entries
+from ccal.matter.reading import read_entries
 from ccal.matter.solved import (
     DRAWS_PER_STREAM,
     FAMILIES,

@@ -1,0 +1,162 @@
+"""The commands, run as a user runs them."""
+
+import io
+import shutil
+import subprocess
+import sys
+import urllib.request
+
+import pandas as pd
+import psutil
+import pytest
+import xarray as xr
+from distributed import LocalCluster
+
+import ccal
+from ccal.cli import cluster
+from tests.conftest import ROOT, command, sample
+
+RUN = ("run", "stores/events.zarr", "--eos", "stores/eos.zarr", "--draws", 1000)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """A folder in which the three main commands have run."""
+    folder = tmp_path_factory.mktemp("project")
+    for i, name in enumerate(["first", "=1+1 [red]"]):
+        pd.DataFrame(sample(seed=i)).to_csv(folder / f"{name}.csv", index=False)
+    command("ingest", "first.csv", "=1+1 [red].csv", "--tidal-prior", "components", cwd=folder)
+    command("eos", "spectral:300", "SLy", cwd=folder)
+    return folder, command(*RUN, cwd=folder)
+
+
+def test_run_shows_the_dashboard_progress_and_radii(project):
+    folder, done = project
+    assert "Dashboard: http://127.0.0.1:" in done.stderr
+    assert "100%" in done.stderr
+    radius = xr.open_zarr(folder / "stores/results.zarr").radius.values[0, 1, 0]
+    assert (
+        f"=1+1 [red]  pe          {radius[0]:.2f} / {radius[2]:.2f} / {radius[4]:.2f}"
+        in done.stdout
+    )
+
+
+def test_repeating_is_a_no_op_and_changing_needs_overwrite(project):
+    folder, first = project
+    again = command(*RUN, cwd=folder)
+    assert ("already holds" in again.stderr, again.stdout) == (True, first.stdout)
+    assert "--overwrite" in command(*RUN, "--seed", 1, cwd=folder, status=1).stderr
+    assert "--overwrite" in command("eos", "spectral:301", cwd=folder, status=1).stderr
+
+
+def test_processes_and_a_joined_scheduler_give_the_same_bits(project):
+    folder, _ = project
+    command(*RUN, "--workers", 2, "--to", "processes", cwd=folder)
+    loopback = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    with LocalCluster(n_workers=1, threads_per_worker=2, **loopback) as own:
+        command(*RUN, "--scheduler", own.scheduler_address, "--to", "joined", cwd=folder)
+    for name in ("processes", "joined"):
+        xr.testing.assert_identical(
+            xr.open_zarr(folder / name), xr.open_zarr(folder / "stores/results.zarr")
+        )
+
+
+@pytest.mark.parametrize(("kind", "rows"), [("events", 2), ("eos", 301), ("results", 2)])
+def test_summary_as_csv(project, kind, rows):
+    table = pd.read_csv(
+        io.StringIO(command("summary", f"stores/{kind}.zarr", "--csv", cwd=project[0]).stdout)
+    )
+    assert len(table) == rows
+    assert table.iloc[-1, 0] == ("SLy" if kind == "eos" else "'=1+1 [red]")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("ingest", "first.csv", "--to", "other"), "first.csv: the PE's tidal prior is unknown"),
+        (
+            ("run", "stores/eos.zarr", "--eos", "stores/eos.zarr"),
+            "stores/eos.zarr: expected events",
+        ),
+        ((*RUN, "--exclude", "second"), "no event second"),
+        (("eos", "SLy", "--to", "first.csv/eos"), "first.csv"),
+    ],
+)
+def test_errors_are_one_message(project, arguments, message):
+    assert message in command(*arguments, cwd=project[0], status=1).stderr
+
+
+def test_a_refusal_on_a_worker_is_one_message(project):
+    folder, _ = project
+    table = pd.DataFrame(sample(count=5000))
+    table[table.mass_2_source > 0.9 * table.mass_1_source].to_csv(folder / "cut.csv", index=False)
+    ccal.ingest(
+        folder / "cut.csv", to=folder / "cut", tidal_prior="components", pe_mass_prior="components"
+    )
+    arguments = (
+        "run",
+        "cut",
+        "--eos",
+        "stores/eos.zarr",
+        "--mass-prior",
+        "uniform",
+        "--to",
+        "refused",
+    )
+    errors = command(*arguments, cwd=folder, status=1).stderr.splitlines()
+    assert (len(errors), errors[-1][:40]) == (3, "error: cut: the mass prior uniform has s")
+    assert not (folder / "refused").exists()
+
+
+@pytest.mark.parametrize("workers", [None, 1])
+def test_a_local_cluster_listens_on_loopback_only(workers):
+    with cluster.connect(None, workers, ROOT / "dask_config.yaml", False) as client:
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        sockets = [s for member in family for s in member.net_connections() if s.status == "LISTEN"]
+        assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        assert b"Dask" in opener.open(cluster.dashboard_link(client)).read()
+
+
+def test_the_config_file_shapes_the_cluster_but_cannot_run_code(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "dask_config.yaml").write_text("ccal: {workers: 1, threads-per-worker: 3}")
+    with cluster.connect(None, None, None, False) as client:
+        assert list(client.nthreads().values()) == [3]
+    (tmp_path / "dask_config.yaml").write_text("distributed: {worker: {preload: [evil.py]}}")
+    with pytest.raises(ccal.CcalError, match=r"distributed\.worker\.preload"):
+        cluster.read_config(None)
+
+
+def test_help_imports_no_heavy_library(tmp_path):
+    imports = command("--help", cwd=tmp_path, PYTHONPROFILEIMPORTTIME="1").stderr
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "numba", "dask", "xarray", "pandas", "scipy", "astropy", "zarr"}
+
+
+def test_kernels_are_cached_and_work_where_they_cannot_be(tmp_path):
+    """A file where each cache folder should be stops even root from writing there."""
+    shutil.copytree(ROOT / "ccal", tmp_path / "ccal", ignore=shutil.ignore_patterns("__pycache__"))
+    script = "from ccal.kernels.cells import value_range as f; import numpy as np; f(np.ones(2)); print(sum(f.stats.cache_hits.values()))"
+
+    def cache_hits():
+        options = {"cwd": tmp_path, "env": {"HOME": str(tmp_path / "home")}, "text": True}
+        return int(subprocess.check_output([sys.executable, "-B", "-c", script], **options))
+
+    assert [cache_hits(), cache_hits()] == [0, 1]
+    shutil.rmtree(tmp_path / "ccal/kernels/__pycache__")
+    for blocked in ("ccal/kernels/__pycache__", "home"):
+        (tmp_path / blocked).touch()
+    assert cache_hits() == 0
+
+
+def test_the_demo_recovers_its_radii(tmp_path):
+    assert "True radii" in command("demo", "--to", "out", cwd=tmp_path).stdout
+    results = xr.open_zarr(tmp_path / "out" / "results.zarr")
+    low, high = (results.radius.sel(quantile=level, drop=True) for level in (0.05, 0.95))
+    assert ((low < results.injected_radius) & (results.injected_radius < high)).all()
