@@ -67,9 +67,8 @@ def main():
         ("EoS", events, eos_set(10 * EOS_COUNT)),
     ):
         seconds = best_time(lambda e=more_events, k=more_eos: ccal.evidence(e, k), 1)
-        print(
-            f"Ten times the {label}: {seconds / more_events.sizes['event'] / ours:.1f} times the time"
-        )
+        growth = seconds / more_events.sizes["event"] / ours
+        print(f"Ten times the {label}: {growth:.1f} times the time")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from zarr.core.buffer import Buffer
 from zarr.storage import LocalStore
 
 from ccal.errors import CcalError, about
-from ccal.variables import DECLARED, FORMAT_VERSION, Kind, require
+from ccal.variables import DECLARED, FORMAT_VERSION, Kind, fingerprint, require
 
 Location: TypeAlias = str | PathLike[str]
 CHUNK_BYTES = 2**20
@@ -51,7 +51,7 @@ def open_store(path: Location, kind: Kind | None = None) -> xr.Dataset:
         if not (root / "zarr.json").is_file():
             raise CcalError("not a ccal store" if root.exists() else "no such store")
         try:
-            dataset = xr.open_zarr(
+            dataset: xr.Dataset = xr.open_zarr(
                 _WholeStore(root, read_only=True), chunks=None, consolidated=True
             )
         except (ValueError, KeyError, RuntimeError) as error:
@@ -71,7 +71,7 @@ def open_store(path: Location, kind: Kind | None = None) -> xr.Dataset:
             variable.load()  # a few facts for each event or EoS, which shape the graph
             continue
         chunks = variable.encoding["preferred_chunks"]
-        token = da.core.tokenize(version, name)
+        token = fingerprint(version, name)
         dataset[name] = variable.chunk(chunks, name=f"read-{name}-{token}")
     return dataset
 
@@ -149,7 +149,7 @@ def append(dataset: xr.Dataset, path: Location) -> None:
     """Add events to a store, inside `writing`."""
     root = Path(path).resolve()
     group = zarr.open_group(root, mode="r+", use_consolidated=True)
-    sources, targets, regions = [], [], []
+    sources, regions, targets = [], [], list[Any]()
     for name, variable in dataset.variables.items():
         if variable.dims[0] not in _GROWING:
             continue

@@ -89,7 +89,7 @@ def direct_evidence(m1, m2, tilde, eos, weights=None):
 
 
 def direct_radii(mass, evidence, eos, total=2_300_000):
-    """The paper's Eqs. 15-18 for one star: a KDE of radii for each EoS, drawn from in proportion."""
+    """The paper's Eqs. 15-18 for one star: draws in proportion from each EoS's KDE of radii."""
     held = mass <= eos.maximum_mass.values[:, None]
     probability = evidence * (held.sum(axis=1) >= 2)
     counts = np.rint(total * probability / probability.sum()).astype(int)
@@ -114,7 +114,7 @@ def lal_stars(lal_eos, points=20):
 
 
 def textbook_star(pressure, energy, central_energy):
-    """Mass, radius and Lambda by adaptive steps, with the sound speed of a power law between rows."""
+    """Mass, radius and Lambda by adaptive steps, for matter that is a power law between rows."""
     log_p, log_e = np.log(pressure), np.log(energy)
     slopes = np.diff(log_e) / np.diff(log_p)
 

@@ -108,7 +108,9 @@ def test_coefficient_files(tmp_path, eos):
 
 def test_a_curve_without_radii_gives_evidence_alone(tmp_path, events):
     results = ccal.run(events, load(tmp_path, [M, L]), draws=3)
-    np.testing.assert_allclose(results.log_evidence, ccal.run(events, ccal.load_eos("SLy")).log_evidence, atol=1e-4)
+    np.testing.assert_allclose(
+        results.log_evidence, ccal.run(events, ccal.load_eos("SLy")).log_evidence, atol=1e-4
+    )
     assert (results.status == "eos_lacks_radius").all()
     assert results.radius.isnull().all()
     assert results.radius_samples.isnull().all()

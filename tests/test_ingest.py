@@ -194,7 +194,8 @@ def test_every_bad_file_is_listed_and_nothing_is_written(folder, tmp_path):
     [
         (
             "list.csv",
-            "My catalogue\r\nFile;Name;Tidal prior;Frame;Redshift;columns\r\nin/other.npz;007;tilde;;;\r\n"
+            "My catalogue\r\nFile;Name;Tidal prior;Frame;Redshift;columns\r\n"
+            "in/other.npz;007;tilde;;;\r\n"
             "\r\nbare.npy;;Components;detector;0,05;m1 m2 lambda1 lambda2\r\n",
         ),
         (

@@ -77,7 +77,8 @@ def test_the_gwtc1_layout_needs_a_label(tmp_path):
 
 
 def test_rifts_extrinsic_samples(tmp_path):
-    header = "m1 m2 a1x a1y a1z a2x a2y a2z mc eta indx  Npts ra dec tref phiorb incl psi  dist p ps lnL mtotal q lambda1 lambda2"
+    header = "m1 m2 a1x a1y a1z a2x a2y a2z mc eta indx  Npts ra dec tref phiorb incl psi "
+    header += " dist p ps lnL mtotal q lambda1 lambda2"
     table = pd.DataFrame(0.0, range(30), header.split())
     samples = pd.read_csv(FIXTURES / "samples.csv")
     table[["mc", "q", "lambda1", "lambda2", "dist"]] = samples.values

@@ -74,8 +74,9 @@ def test_effective_sample_size_is_kishs(events, eos):
             lambda m1, m2: np.exp(-0.5 * ((m1 - 1.4) / 0.2) ** 2) * m2**2,
         ),
         (
-            "# comment\r\nchirp_mass_source = bilby.gw.prior.UniformInComponentsChirpMass(minimum=0.4, "
-            "maximum=2 * 2.2)\r\n\r\nmass_ratio = UniformInComponentsMassRatio(minimum=0.125, maximum=1, "
+            "# comment\r\nchirp_mass_source = bilby.gw.prior.UniformInComponentsChirpMass("
+            "minimum=0.4, maximum=2 * 2.2)\r\n\r\n"
+            "mass_ratio = UniformInComponentsMassRatio(minimum=0.125, maximum=1, "
             "latex_label='$q$')\r\nmass_1_source = Constraint(minimum=0, maximum=1.5)\r\n"
             "psi = Uniform(minimum=0, maximum=np.pi)",
             lambda m1, m2: m1 <= 1.5,
@@ -187,6 +188,7 @@ def test_eos_weights_act_as_copies_do(events, eos):
         ("eos,weight\nC.dat,6\na,1\nb,3\nother,5\n", "abc"),
         ('name;weight\n"a";0,1\n"b";0,3\n"c";0,6\n', "abc"),
         ("3\n9\n1\n6 # the last\n", "314"),
+        ("Weight,Remarks,EoS\n1,x,a\n3,y,b\n6,z,c\n", "abc"),
         ("0,1\n1,3\n2,6\n", "012"),
     ],
 )

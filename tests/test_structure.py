@@ -9,7 +9,7 @@ import ccal
 from ccal.kernels import spectral
 from ccal.kernels.structure import solve_stars
 from ccal.kernels.tabulated import table_matter
-from tests.references import lal_stars
+from tests.references import lal_stars, textbook_star
 
 
 def misfits(eos, lal_eos):
@@ -23,7 +23,8 @@ def misfits(eos, lal_eos):
     )
 
 
-def check_family(eos, make):
+def check_spectral(eos):
+    make = lalsimulation.SimNeutronStarEOS4ParameterSpectralDecomposition
     rows = [misfits(eos.isel(eos=i), make(*c)) for i, c in enumerate(eos.coefficients.values)]
     maximum, radius, tidal = zip(*rows, strict=True)
     print("maximum mass", max(maximum), "radius", max(radius), "Lambda", np.quantile(tidal, 0.99))
@@ -35,26 +36,29 @@ def check_family(eos, make):
 def test_the_lvc_set_matches_lalsimulation(lvc_set):
     assert lvc_set.sizes["eos"] == 2396
     assert lvc_set.maximum_mass.min() == pytest.approx(1.970, abs=0.001)
-    check_family(
-        lvc_set.isel(eos=slice(None, None, 6)),
-        lalsimulation.SimNeutronStarEOS4ParameterSpectralDecomposition,
-    )
+    check_spectral(lvc_set)
 
 
 def test_spectral_draws_match_lalsimulation(eos):
-    check_family(
-        eos.isel(eos=slice(40)), lalsimulation.SimNeutronStarEOS4ParameterSpectralDecomposition
-    )
+    check_spectral(eos.isel(eos=slice(40)))
 
 
 def test_polytropes_match_lalsimulation():
-    def make(log_pressure, *indices):
-        return lalsimulation.SimNeutronStarEOS4ParameterPiecewisePolytrope(
+    """It gives NaN for their Love numbers, so a second solver checks those."""
+    drawn = ccal.load_eos("polytrope:20").compute()
+    pressure = np.geomspace(1e-27, 5e-10, 2000)
+    for i in np.flatnonzero(drawn.radius.sel(mass=1.0) < 19):  # its stiffer families start higher
+        eos, (log_pressure, *indices) = drawn.isel(eos=i), drawn.coefficients.values[i]
+        matter = lalsimulation.SimNeutronStarEOS4ParameterPiecewisePolytrope(
             log_pressure - 1, *indices
         )
-
-    drawn = ccal.load_eos("polytrope:30").compute()
-    check_family(drawn.isel(eos=drawn.minimum_mass < 0.95), make)
+        assert max(misfits(eos, matter)[:2]) < 1e-3
+        energy = [
+            lalsimulation.SimNeutronStarEOSEnergyDensityOfPressureGeometrized(p, matter)
+            for p in pressure
+        ]
+        mass, _, tidal = textbook_star(pressure, energy, np.interp(4e-11, pressure, energy))
+        assert eos.tidal_deformability.interp(mass=mass).item() == pytest.approx(tidal, rel=0.003)
 
 
 @pytest.mark.parametrize(

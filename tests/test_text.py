@@ -24,7 +24,8 @@ def read(text):
         "m1;q;lambdat\r1,5;0,75;300,5\r1,25;1;2000\r",
         "m1\tq\tlambdat\t\n1,5\t0,75\t300,5\t\n1,25\t1\t2000\t\n",
         '"m1","q","lambdat"\n"1,5","0,75","300,5"\n"1,25","1","2000"\n',
-        "Run 2017 08 17\n\n# m1 [Msun]  q  lambdat\n# made by me\n 1.5  .75 3.005D+02\n1.25 +1. 2000 # last\n",
+        "Run 2017 08 17\n\n# m1 [Msun]  q  lambdat\n# made by me\n"
+        " 1.5  .75 3.005D+02\n1.25 +1. 2000 # last\n",
         "m1,q,lambdat\nMsun,-,-\n1.5, 0.75, 300.5\nm1,q,lambdat\n1.25, 1, 2000\n",
         ',m1,note,q,lambdat\n0,1.5,"a, b",0.75,300.5\n1,1.25,,1,2000\n',
         "m1 snr_z q lambdat\n1.5 (1+2j) 0.75 300.5\n1.25 nan 1 2000\n",
@@ -42,6 +43,7 @@ def test_tables_as_people_save_them(text):
         ("m1,q,lambdat\n1.5,0.75,300\n1.25,,20", "line 3 has '' for q"),
         ("m1;q;lambdat\n1.5;0.75;300\n1.25;1;2,000", "line 3 has '2,000' for lambdat"),
         ("m1 q\n1.5 0.75 300", "names 2 columns but rows have 3"),
+        ("m1,q,lambdat\n1.5,0.75,300\n#DIV/0!,1,20", "line 3 has 'DIV/0!' for m1"),
         ("<html>Not found</html>", "no rows of numbers"),
     ],
 )

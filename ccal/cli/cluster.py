@@ -70,7 +70,7 @@ def read_config(path: Path | None) -> dict[str, Any]:
 
 
 def _local_cluster(settings: dict[str, Any], workers: int | None, is_large: bool) -> LocalCluster:
-    """A small job runs on threads of this process, which start at once; a large one on processes."""
+    """A small job runs on threads, which start at once, and a large one on processes."""
     address = str(settings["ccal.dashboard-address"])
     options: dict[str, Any] = {
         "memory_limit": settings["ccal.memory-limit"],
@@ -97,7 +97,7 @@ def _local_cluster(settings: dict[str, Any], workers: int | None, is_large: bool
 
 def dashboard_link(client: Client) -> str:
     """Dask's own link to a cluster of threads names the machine, where nothing listens."""
-    if isinstance(client.cluster, LocalCluster):
+    if isinstance(client.cluster, LocalCluster) and client.cluster.scheduler:
         server = client.cluster.scheduler.http_server
         if server.address == LOOPBACK:
             return str(format_dashboard_link(LOOPBACK, server.port))

@@ -12,14 +12,14 @@ MAX_COLUMNS = 3000
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _NAME_WITH_UNIT = re.compile(r'"[^"]*"|(?:[^\s\[(]|\s*\[[^\]]*\]|\s*\([^)]*\))+')
-_COMMENT_MARKS = "#%!"
+_COMMENT_MARKS = "#%!`"
 _FILLER = ' \t,;|"\x1a'  # a row of nothing else is blank
 
 
 class Layout(NamedTuple):
     separator: str | None  # None means white space
     width: int
-    numeric: tuple[int, ...]  # the columns that hold a number in the first row
+    numeric: tuple[int, ...]  # the columns that hold numbers
     has_words: bool
 
 

@@ -17,6 +17,7 @@ from ccal.kernels.decimals import parse_rows
 
 MAX_PREAMBLE_LINES = 1000
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n)")
+_SHEET_ERROR = re.compile(rb"#(N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!)")  # not comments
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d)")
 
@@ -62,20 +63,31 @@ class TextTable(NamedTuple):
         lines = enumerate(_as_text(bytes(self.body)).splitlines(), len(self.preamble) + 1)
         numbered = {n: line for n, line in lines if is_filled(line) and line not in repeats}
         rows = self._respelt("\n".join(numbered.values())).split("\n")
-        kinds = [(str(i), "f8" if i in columns else "U1") for i in range(self.layout.width)]
+        blank = [i for i in columns if i not in self.layout.numeric and self._is_blank(rows, i)]
+        filled = [i for i in columns if i not in blank]
+        kinds = [(str(i), "f8" if i in filled else "U1") for i in range(self.layout.width)]
         try:
             table = np.loadtxt(rows, kinds, delimiter=self.layout.separator, quotechar='"', ndmin=1)
         except ValueError as error:
             for number, row in zip(numbered, rows, strict=True):
-                self._check_row(number, row, columns)
+                self._check_row(number, row, filled)
             raise CcalError(f"its rows are not a table of numbers ({error})") from None
-        return np.array([table[str(i)] for i in columns])
+        return np.array(
+            [np.full(len(rows), np.nan) if i in blank else table[str(i)] for i in columns]
+        )
+
+    def _is_blank(self, rows: list[str], column: int) -> bool:
+        return not any(
+            "".join(split(row, self.layout.separator)[column : column + 1]) for row in rows
+        )
 
     def _respelt(self, body: str) -> str:
         """With Fortran's exponents and decimal commas written the usual way."""
         body = _FORTRAN_EXPONENT.sub("e", re.sub(r"#.*", "", body))
         # Beside decimal points, or always before three digits, a comma may mark thousands.
-        if re.search(r"\d\.\d", body) or not re.search(r"\d,(\d{1,2}|\d{4,})(?!\d)|\b0,\d", body):
+        if re.search(r"\d\.\d+(?![\deE])", body) or not re.search(
+            r"\d,(\d{1,2}|\d{4,})(?!\d)|\b0,\d", body
+        ):
             return body
         if self.layout.separator != ",":
             return body.replace(",", ".")
@@ -99,25 +111,30 @@ class TextTable(NamedTuple):
                 ) from None
 
 
-def _is_title(content: bytes, end: int, layout: Layout) -> bool:
-    """Whether a line of words and numbers is a title: the line after it is not a similar row."""
+def _confirmed(layout: Layout, content: bytes, end: int) -> Layout | None:
+    """Check a line that is not all numbers against the next: it may be a title, or a faulty row."""
     for match in islice(_LINE.finditer(content, end), MAX_PREAMBLE_LINES):
         if is_filled(_as_text(match[1])):
             following = _layout(match[1].translate(_DIGITS_TO_ZERO))
-            return following is None or following.width != layout.width
-    return False
+            if following is None or following.width != layout.width:
+                return None if layout.has_words else layout
+            return layout._replace(numeric=tuple(sorted({*layout.numeric, *following.numeric})))
+    return layout
 
 
 def parse_table(content: bytes, is_known: Callable[[str], object]) -> TextTable:
     """Find a table's rows and separator. Its header is the line above with most known names."""
     content = content.removeprefix(codecs.BOM_UTF8)
     content += b"" if content.endswith(b"\n") else b"\n"
+    content = _SHEET_ERROR.sub(rb"\1", content) if b"#" in content else content
     preamble: list[str] = []
     for match in islice(_LINE.finditer(content), MAX_PREAMBLE_LINES):
         if len(match[1]) > 40 * MAX_COLUMNS:
             break
         layout = _layout(match[1].translate(_DIGITS_TO_ZERO))
-        if layout and not (layout.has_words and _is_title(content, match.end(), layout)):
+        if layout and len(layout.numeric) < layout.width:
+            layout = _confirmed(layout, content, match.end())
+        if layout:
             names = find_header(tuple(preamble), layout, is_known)
             body = memoryview(content)[match.start() :]
             return TextTable(tuple(preamble), body, content.count(b"\n"), layout, names)

@@ -26,7 +26,7 @@ class _JsonObject(Mapping[str, Any]):
     def __getitem__(self, key: str) -> Any:
         if key not in self._parsed:
             text = self._members[key]
-            is_object = memoryview(text)[:1] == b"{"
+            is_object = memoryview(text)[0] == ord("{")
             self._parsed[key] = _JsonObject(text) if is_object else msgspec.json.decode(text)
         return self._parsed[key]
 
@@ -43,7 +43,8 @@ class _JsonObject(Mapping[str, Any]):
 def _without_non_finite(content: bytes) -> bytes:
     """Python writes NaN and Infinity into JSON, which has no such numbers; they become null."""
     for word in (b"NaN", b"Infinity"):
-        pieces, start, at = [], 0, -1
+        pieces: list[bytes | memoryview] = []
+        start, at = 0, -1
         while (at := content.find(word[:1], at + 1)) >= 0:  # one letter is far quicker to find
             if content.startswith(word, at):
                 pieces += [
@@ -88,7 +89,7 @@ class _Hdf5Group(Mapping[str, Any]):
         return key in self._group
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._group)
+        return map(str, self._group)
 
     def __len__(self) -> int:
         return len(self._group)

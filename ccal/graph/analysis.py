@@ -7,7 +7,7 @@ EoS     -> arrange-curves     ---^                     \\-> draw-stars
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import Any, cast
 
 import dask.array as da
 import numpy as np
@@ -49,16 +49,13 @@ def _samples_by_block(events: xr.Dataset, name: str, sizes: tuple[int, ...]) -> 
     data = events[name].data
     pieces = [data[start:stop] for start, stop in runs]
     joined = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
-    if isinstance(joined, da.Array):
-        return joined.rechunk((per_block,))
-    return da.from_array(joined, (per_block,), name=False)
+    return _chunked(joined, (per_block,))
 
 
 def _chunked(data: Any, chunks: Any) -> da.Array:
-    return (
-        data.rechunk(chunks)
-        if isinstance(data, da.Array)
-        else da.from_array(data, chunks, name=False)
+    is_lazy = isinstance(data, da.Array)
+    return cast(
+        "da.Array", data.rechunk(chunks) if is_lazy else da.from_array(data, chunks, name=False)
     )
 
 

@@ -121,7 +121,7 @@ class DrawRequest(NamedTuple):
     priors: tuple[str, ...]
     events: dict[int, str]  # names, by position in the block
     piece: int  # which stretch of the draws
-    count: int
+    size: int
 
 
 def add_draws(
@@ -137,8 +137,8 @@ def add_draws(
     Random streams depend on the seed and on names alone, never on chunks or positions.
     """
     shape = (len(request.priors), len(request.events))
-    eos = np.full((*shape, request.count), -1, np.int32)
-    values = np.full((*shape, 2, 2, request.count), np.nan, np.float32)
+    eos = np.full((*shape, request.size), -1, np.int32)
+    values = np.full((*shape, 2, 2, request.size), np.nan, np.float32)
     if so_far is not None:
         values[:, :, 0], values[:, :, 1] = so_far.mass, so_far.radius
     for prior, prior_name in enumerate(request.priors):
@@ -149,9 +149,9 @@ def add_draws(
             model = block.models[prior, event]
             stream = int(fingerprint(prior_name, name, request.piece), 16)
             rng = np.random.default_rng([request.seed, stream])
-            choice = rng.random(request.count) * cumulative[-1]
+            choice = rng.random(request.size) * cumulative[-1]
             eos[prior, row] = np.searchsorted(cumulative, choice, side="right")
-            random = np.zeros((4, request.count))
+            random = np.zeros((4, request.size))
             rng.random(out=random[:2])
             if model.smoothing:
                 rng.standard_normal(out=random[2:])

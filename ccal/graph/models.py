@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from dask.sizeof import sizeof
 
 from ccal.errors import CcalError, about
 from ccal.kernels import tides
@@ -61,11 +60,6 @@ class Model:
         return (maximum_mass > np.float32(lightest)) & (minimum_mass < np.float32(heaviest))
 
 
-@sizeof.register(Model)
-def _model_size(model: Model) -> int:
-    return int(sizeof([*model.cells, *model.likelihood, *(model.kde or ())]))
-
-
 @dataclass(frozen=True)
 class ModelBlock:
     """A chunk of events. There is no model where too few samples are left to build one."""
@@ -73,10 +67,10 @@ class ModelBlock:
     models: dict[tuple[int, int], Model]  # by (mass prior, event)
     effective_sample_size: Floats  # (mass prior, event)
 
-
-@sizeof.register(ModelBlock)
-def _block_size(block: ModelBlock) -> int:
-    return int(sizeof(list(block.models.values())))
+    def __sizeof__(self) -> int:
+        """For Dask, which moves and spills data by its size."""
+        parts = [(*m.cells, *m.likelihood, *(m.kde or ())) for m in self.models.values()]
+        return sum(getattr(array, "nbytes", 0) for part in parts for array in part)
 
 
 def _model(

@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any, TypeVar
 from uuid import uuid4
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute
+from dask.delayed import delayed
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import DataNode, List, Task, TaskRef
 from numpy.typing import DTypeLike
@@ -43,7 +44,7 @@ class Graph:
             else:
                 nodes.append(DataNode(None, argument))
         needs.discard(name)
-        key = (name, *index)
+        key: Any = (name, *index)
         self._layers.setdefault(name, {})[key] = Task(key, function, *nodes)
         return TaskRef(key)
 
@@ -77,7 +78,7 @@ def compute_each(
 ) -> list[Item]:
     """Call `function` on each tuple of arguments, as Dask tasks."""
     tasks = [
-        dask.delayed(partial(function, *arguments), name=f"{stage}-{uuid4().hex}")()
+        delayed(partial(function, *arguments), name=f"{stage}-{uuid4().hex}")()
         for arguments in work
     ]
-    return list(dask.compute(*tasks))
+    return list(compute(*tasks))

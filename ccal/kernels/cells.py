@@ -134,11 +134,11 @@ def group_into_cells(mass: Floats, weight: Floats) -> Cells:
         moments = np.zeros((cells, 5))  # weight, first and second moments, least, greatest
         moments[:, 3] = np.inf
         for i in range(count):
-            cell, m = np.uint32(of_sample[i]), mass[star, i]
-            moments[cell, 0] += weight[i]
-            moments[cell, 1] += weight[i] * m
-            moments[cell, 2] += weight[i] * m * m
-            moments[cell, 3], moments[cell, 4] = min(moments[cell, 3], m), max(moments[cell, 4], m)
+            own, m = np.uint32(of_sample[i]), mass[star, i]
+            moments[own, 0] += weight[i]
+            moments[own, 1] += weight[i] * m
+            moments[own, 2] += weight[i] * m * m
+            moments[own, 3], moments[own, 4] = min(moments[own, 3], m), max(moments[own, 4], m)
         for cell in range(cells):
             total[cell] = moments[cell, 0]
         _extents(moments, np.arange(cells), extent[star])

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -34,6 +35,11 @@ def helper(function: Function) -> Function:
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     jit = numba.njit(error_model="numpy", fastmath={"nsz"}, forceinline=True, **options)
     return cast("Function", jit(function))
+
+
+def shared(function: Function) -> Function:
+    """Leave a function as NumPy code, and let kernels call it too."""
+    return cast("Function", register_jitable(function))
 
 
 def fast_kernel(function: Function) -> Function:

@@ -65,7 +65,7 @@ def plausible_readings(
                     compactness = SOLAR_MASS_KM * table[m, middle] / radius
                     greatest = SOLAR_MASS_KM * table[m, top] / smallest
                     ceiling = 16.5 if unit == 3 else MAX_RADIUS
-                    if MIN_RADIUS < min(radius, smallest) and radius < ceiling and greatest < 0.42:
+                    if min(radius, smallest) > MIN_RADIUS and radius < ceiling and greatest < 0.42:
                         tidal = light if is_tidal else 2 / 3 * light / compactness**5
                         misfit = abs(compactness / _typical_compactness(tidal) - 1)
                         readings.append(

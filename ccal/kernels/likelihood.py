@@ -31,6 +31,8 @@ EDGES, CENTRES = _UNSQUASHED[::2].copy(), _UNSQUASHED[1::2].copy()  # in sigma f
 CELL_BANDWIDTH = 8.0  # nodes; about 0.2 sigma at the mean and wider in the tails
 _REACH = int(3 * CELL_BANDWIDTH)
 _WINDOW = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / CELL_BANDWIDTH) ** 2).astype(np.float32)
+_SQUARED_WINDOW = _WINDOW**2
+LOWEST_LOG = -50.0  # of g in counts per sigma, which keeps tables within single precision
 TAIL_POWER = 10.0  # past the last sample g falls as a power law, so no EoS is vetoed outright
 
 
@@ -70,7 +72,7 @@ def _observed_window(y: Floats, centre: float, sigma: float) -> tuple[float, flo
                 fourth, third = min(value, third), max(third, min(value, second))
                 second, first = max(second, min(value, first)), max(first, value)
         ends[side] = sign * (first + min(first - fourth, 1e3 * sigma))
-        if side == 0 and 0 <= -first and ends[0] < 0.3 * sigma:
+        if side == 0 and -first >= 0 and ends[0] < 0.3 * sigma:
             ends[0] = 0.0
     return (ends[0] - centre) / sigma, (ends[1] - centre) / sigma
 
@@ -102,6 +104,76 @@ def _smooth_rows(values: Floats, window: Floats) -> Floats:
 
 
 @fast_kernel
+def _node_of(x: float) -> int:
+    """The node whose bin holds a value that lies x sigma from the mean."""
+    return int(min((squash(x / SQUASH_SIGMAS) + 1) * (NODES / 2), NODES - 1))
+
+
+@fast_kernel
+def _fit_marginal(
+    counts: Floats, squares: Floats, window: tuple[float, float], prior_slope: float
+) -> tuple[Floats, Floats, Floats]:
+    """ln g and its variance at every node, and the counts expected at those that were fitted.
+
+    The tidal prior is proportional to 1 + prior_slope * x. Unfitted nodes expect -1.
+    """
+    first = min(max(_node_of(window[0]) - 1, 0), NODES // 2 - 4)
+    last = max(min(_node_of(window[1]) + 1, NODES - 1), first + 8)
+    data = np.zeros((3, last + 1 - first))
+    for node in range(first, last + 1):
+        low, high = max(EDGES[node], window[0]), min(EDGES[node + 1], window[1])
+        data[1, node - first] = max(high - low, 1e-9) * max(
+            1 + prior_slope * (low + high) / 2, 1e-9
+        )
+        data[2, node - first] = squares[node]
+    for cell in range(counts.shape[0]):
+        for node in range(first, last + 1):
+            data[0, node - first] += counts[cell, node]
+    fitted, fitted_variance = fit_log_density(CENTRES[first : last + 1], data)
+    log_g, variance, expected = np.empty(NODES), np.empty(NODES), np.zeros(NODES) - 1
+    for i in range(fitted.size):
+        log_g[first + i], variance[first + i] = fitted[i], fitted_variance[i]
+        expected[first + i] = data[1, i] * np.exp(fitted[i])
+    _extend_tails(log_g, variance, first, last)
+    return log_g, variance, expected
+
+
+@fast_kernel
+def _share_among_cells(
+    log_g: Floats, counts: Floats, squares: Floats, expected: Floats, cell_totals: Floats
+) -> tuple[Floats, Floats]:
+    """The table g(y) P(cell | y), and the relative variance of the local average at each node."""
+    first, size, cells = int(np.argmax(expected >= 0)), int(np.sum(expected >= 0)), cell_totals.size
+    # Dividing by the expected counts keeps the average from leaning towards the peak.
+    per_count, relative = np.empty(size), np.empty((cells + 1, size), np.float32)
+    for i in range(size):
+        per_count[i] = 1 / (expected[first + i] + 0.2)
+        relative[cells, i] = squares[first + i] * per_count[i] ** 2
+    for cell in range(cells):
+        for i in range(size):
+            relative[cell, i] = counts[cell, first + i] * per_count[i]
+    local = _smooth_rows(relative[:cells], _WINDOW)
+    local_squares = _smooth_rows(relative[cells:], _SQUARED_WINDOW)[0]
+    total = np.zeros(size)
+    for cell in range(cells):
+        for i in range(size):
+            # Half a sample spread over all cells, for where the real ones run out.
+            local[cell, i] += 0.5 * per_count[i] * cell_totals[cell]
+            total[i] += local[cell, i]
+
+    table, variance = np.empty((cells, NODES), np.float32), np.empty(NODES)
+    scale = np.empty(NODES, np.float32)
+    for node in range(NODES):
+        i = min(max(node - first, 0), size - 1)
+        scale[node] = np.exp(max(log_g[node], LOWEST_LOG)) / total[i]
+        variance[node] = (local_squares[i] + 0.25 * per_count[i] ** 2) / total[i] ** 2
+    for cell in range(cells):
+        for node in range(NODES):
+            table[cell, node] = local[cell, min(max(node - first, 0), size - 1)] * scale[node]
+    return table, variance
+
+
+@fast_kernel
 def tabulate_likelihood(
     cells: Cells,
     tilde: Floats,
@@ -111,80 +183,38 @@ def tabulate_likelihood(
     black_hole: bool,
 ) -> Likelihood:
     mass, count, cell_count = cells.mass, tilde.size, cells.total.size
-    # A prior that rises from zero is split: its shape y goes into the exposure, and only the
-    # rest into the weights. Weights of 1 / y would have an infinite variance.
+    # A prior that rises from zero is split: its shape y goes into the fit, and only the rest
+    # into the weights. Weights of 1 / y would have an infinite variance.
     rises = prior_kind in (FLAT_IN_COMPONENTS, POSITIVE_COMPONENTS)
     prior = tidal_prior_density(prior_kind, prior_bounds, mass, tilde)
     y, weight = np.empty(count), np.empty(count)
+    total, total_square = 0.0, 0.0
     for i in range(count):
         per_tilde = 1 / _generic_tilde(mass[0, i], mass[1, i], black_hole)
         y[i] = tilde[i] * per_tilde
-        weight[i] = cells.weight[i] * per_tilde * (y[i] if rises else 1.0) / prior[i]
+        factor = per_tilde * (y[i] if rises else 1.0) / prior[i]
+        weight[i] = cells.weight[i] * factor
+        total, total_square = total + weight[i], total_square + square_weight[i] * factor**2
+    effective = total**2 / total_square
     centre, sigma = centre_and_spread(y, weight)
 
     counts, squares = np.zeros((cell_count, NODES), np.float32), np.zeros(NODES)
-    per_weight = 1 / weight.sum()
     for i in range(count):
-        position = (squash((y[i] - centre) / (SQUASH_SIGMAS * sigma)) + 1) * (NODES / 2)
-        node = np.uint32(min(position, NODES - 1))
-        counts[np.uint32(cells.of_sample[i]), node] += weight[i] * per_weight
-        squares[node] += square_weight[i] * (weight[i] * per_weight / cells.weight[i]) ** 2
-    effective = 1 / squares.sum()
-    lowest, highest = _observed_window(y, centre, sigma)
+        node, worth = np.uint32(_node_of((y[i] - centre) / sigma)), weight[i] * (effective / total)
+        counts[np.uint32(cells.of_sample[i]), node] += worth
+        squares[node] += square_weight[i] * (worth / cells.weight[i]) ** 2
+    window, prior_slope = _observed_window(y, centre, sigma), sigma / centre if rises else 0.0
+    log_g, fit_variance, expected = _fit_marginal(counts, squares, window, prior_slope)
+    table, local_variance = _share_among_cells(log_g, counts, squares, expected, cells.total)
 
-    first = min(max(int((squash(lowest / SQUASH_SIGMAS) + 1) * NODES / 2) - 1, 0), NODES // 2 - 4)
-    last = max(
-        min(int((squash(highest / SQUASH_SIGMAS) + 1) * NODES / 2) + 1, NODES - 1), first + 8
-    )
-    size = last + 1 - first
-    data = np.zeros((3, size))
-    for i in range(size):
-        low, high = max(EDGES[first + i], lowest), min(EDGES[first + i + 1], highest)
-        shape = 1 + (low + high) / 2 * sigma / centre if rises else 1.0
-        data[1, i] = max(high - low, 1e-9) * max(shape, 1e-9)
-        data[2, i] = squares[first + i] * effective**2
-    for cell in range(cell_count):
-        for i in range(size):
-            data[0, i] += counts[cell, first + i] * effective
-    fitted, fitted_variance = fit_log_density(CENTRES[first : last + 1], data)
-    log_g, fit_variance = np.empty(NODES), np.empty(NODES)
-    for i in range(size):
-        log_g[first + i], fit_variance[first + i] = fitted[i], fitted_variance[i]
-    _extend_tails(log_g, fit_variance, first, last)
-
-    # Dividing by the expected counts keeps the local average from leaning towards the peak.
-    per_count, relative = np.empty(size), np.empty((cell_count + 1, size), np.float32)
-    for i in range(size):
-        per_count[i] = 1 / (data[1, i] * np.exp(fitted[i]) + 0.2)
-        relative[cell_count, i] = data[2, i] * per_count[i] ** 2
-    for cell in range(cell_count):
-        for i in range(size):
-            relative[cell, i] = counts[cell, first + i] * effective * per_count[i]
-    local = _smooth_rows(relative[:cell_count], _WINDOW)
-    local_squares = _smooth_rows(relative[cell_count:], _WINDOW * _WINDOW)[0]
-    local_total = np.zeros(size)
-    for cell in range(cell_count):
-        for i in range(size):
-            # Half a sample spread over all cells, for where the real ones run out.
-            local[cell, i] += 0.5 * per_count[i] * cells.total[cell]
-            local_total[i] += local[cell, i]
-
-    table, local_variance = np.empty((cell_count, NODES), np.float32), np.empty(NODES)
-    scale = np.empty(NODES, np.float32)
-    for node in range(NODES):
-        i = min(max(node - first, 0), size - 1)
-        scale[node] = np.exp(max(log_g[node] - np.log(effective), -55.0)) / local_total[i]
-        local_variance[node] = (local_squares[i] + 0.25 * per_count[i] ** 2) / local_total[i] ** 2
     coefficient = np.empty((2, cell_count))
     for cell in range(cell_count):
-        for node in range(NODES):
-            table[cell, node] = local[cell, min(max(node - first, 0), size - 1)] * scale[node]
         mass_1, mass_2 = cells.extent[0, MEAN, cell], cells.extent[1, MEAN, cell]
         a, b = tilde_coefficients(mass_2 / mass_1)
         unit = _generic_tilde(mass_1, mass_2, black_hole) * SQUASH_SIGMAS * sigma
         coefficient[0, cell], coefficient[1, cell] = 0.0 if black_hole else a / unit, b / unit
     offset = centre / (SQUASH_SIGMAS * sigma)
-    log_unit = -np.log(sigma * (centre if rises else 1.0))
+    log_unit = -np.log(effective * sigma * (centre if rises else 1.0))
     return Likelihood(
         table, coefficient, offset, fit_variance, local_variance, log_unit, 1 / effective
     )

@@ -145,7 +145,7 @@ def paper_evidence(kde: PaperKde, stars: tuple[int, int], curves: Curves) -> Flo
 
 
 def unconditioned(cells: Cells, lone_sample: float) -> Likelihood:
-    """A likelihood that is flat in Lambda-tilde: the paper maps the same masses through each EoS."""
+    """A flat likelihood, because the paper maps the same masses through every EoS."""
     table = np.repeat(cells.total.astype(np.float32)[:, None], NODES, axis=1)
     zeros = np.zeros(NODES)
     return Likelihood(table, np.zeros((2, cells.total.size)), 0.0, zeros, zeros, 0.0, lone_sample)

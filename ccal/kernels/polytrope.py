@@ -52,7 +52,7 @@ def polytrope_matter(coefficients: Floats, step: float) -> Floats:
     log_pressure = pressure_steps(breaks, step)
     energy = np.empty(log_pressure.shape)
     piece, index, rest = 0, _CRUST_INDEX[0], 1.0  # e = rest * rho + p / (index - 1)
-    for row in range(energy.shape[0]):
+    for row in range(len(energy)):
         for point in range(3):
             log_p = log_pressure[row, point]
             while piece < 7 and log_p > y[piece + 1]:

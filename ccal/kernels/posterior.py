@@ -56,7 +56,7 @@ def radius_scatter(weights: Floats, masses: Floats, radius: Floats, column: int)
 
 @helper
 def _span(end_0: float, end_1: float, blur: float) -> tuple[float, float]:
-    """The first bin, and one past the last, of a flat spread between two radii, widened by `blur`."""
+    """The first bin and one past the last between two radii, widened by `blur`."""
     middle = (0.5 * (end_0 + end_1) - MIN_RADIUS) * (1 / RADIUS_STEP)
     half = np.sqrt(0.25 * (end_1 - end_0) ** 2 + 3 * blur**2) * (1 / RADIUS_STEP)
     start = np.floor(min(max(middle - half, 0.0), RADIUS_BINS - 1.0))

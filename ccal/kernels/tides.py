@@ -6,9 +6,8 @@ The plain functions take scalars or arrays, from NumPy or from inside a kernel.
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
-from ccal.kernels.compile import Floats, kernel
+from ccal.kernels.compile import Floats, kernel, shared
 
 FLAT_IN_TILDE, FLAT_IN_COMPONENTS, POSITIVE_COMPONENTS, FLAT_IN_LAMBDA_2 = range(4)
 
@@ -28,14 +27,14 @@ def mass_ratio_of(eta: Any) -> Any:
     return (1 - difference) / (1 + difference)
 
 
-@register_jitable
+@shared
 def tilde_coefficients(q: Any) -> tuple[Any, Any]:
     """(a, b) in Lambda-tilde = a Lambda1 + b Lambda2."""
     scale = (16 / 13) / (1 + q) ** 5
     return scale * (12 * q + 1), scale * (12 + q) * q**4
 
 
-@register_jitable
+@shared
 def delta_coefficients(q: Any) -> tuple[Any, Any]:
     """(c, d) in delta-Lambda-tilde = c Lambda1 + d Lambda2 (Wade et al. 2014)."""
     eta = q / (1 + q) ** 2

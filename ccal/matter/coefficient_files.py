@@ -50,7 +50,7 @@ def _unnamed(table: Floats) -> dict[str, Floats]:
     if len(table) == 4 and np.all((table[0] > 32) & (table[0] < 36)):
         return dict(zip(("logp", "g1", "g2", "g3"), table, strict=True))
     if len(table) in (4, 6) and np.all(
-        (PRIOR_BOX[0] <= table[:4].T) & (table[:4].T <= PRIOR_BOX[1])
+        (PRIOR_BOX[0] <= table[:4].T) & (PRIOR_BOX[1] >= table[:4].T)
     ):
         return dict(zip(("g0", "g1", "g2", "g3"), table, strict=False))
     return {}

@@ -118,7 +118,7 @@ def matter_from_compose(thermo: str, densities: str) -> Floats:
             "a general-purpose CompOSE table, with temperature or charge fraction; "
             "use a cold one in beta equilibrium"
         )
-    return _MEV * baryons * np.array([rows[3], (rows[9] + 1) * neutron_mass])
+    return np.asarray(_MEV * baryons * [rows[3], (rows[9] + 1) * neutron_mass])
 
 
 def _monotonic(matter: Floats) -> Floats:

@@ -79,9 +79,9 @@ def library_stars(name: str) -> Floats:
             start = library.SimNeutronStarEOSMinPseudoEnthalpyPerPiece(eos, piece)
             low = start if piece else SURFACE_ENTHALPY
             high = min(library.SimNeutronStarEOSMaxPseudoEnthalpyPerPiece(eos, piece), TOP_ENTHALPY)
-            roots = np.sqrt([low * (1 + 1e-9), high * (1 - 1e-9)])
-            steps = max(int(STEPS * (roots[1] - roots[0])), 1)
-            pieces.append(_sample(eos, piece, np.linspace(*roots, steps + 1) ** 2))
+            bottom, top = np.sqrt([low * (1 + 1e-9), high * (1 - 1e-9)])
+            steps = max(int(STEPS * (top - bottom)), 1)
+            pieces.append(_sample(eos, piece, np.linspace(bottom, top, steps + 1) ** 2))
     return solve_stars(np.ascontiguousarray(np.concatenate(pieces, axis=1)))
 
 

@@ -60,7 +60,7 @@ def grid_stars(stars: Floats) -> tuple[Floats, float, float]:
 
 def solve_coefficients(source: Coefficients, names: list[str]) -> Solved:
     values = np.ascontiguousarray(source.values)
-    in_range = np.isfinite(values).all(axis=1) & (abs(values) < 40).all(axis=1)
+    in_range = np.asarray((abs(values) < 40).all(axis=1))
     if source.family == "polytrope":
         in_range &= (values[:, 1:] > 1).all(axis=1) & (values[:, 0] > 33.4) & (values[:, 0] < 35.6)
     code, count = FAMILIES[source.family][0], int(in_range.sum())

@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import fields
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from ccal.posteriors.settings import Settings
 
 MAX_BYTES = 64 * 2**20
 _KEYS = ("file", "name", *(field.name for field in fields(Settings)))
-_SYNONYMS = {"path": "file", "filename": "file", "event": "name"}
+_SYNONYMS = {"path": "file", "filename": "file", "event": "name", "z": "redshift"}
 _NUMBERS = ("redshift", "lambda_1_max", "lambda_2_max", "delta_lambda_max")
 
 
@@ -48,7 +49,7 @@ def _csv_rows(text: str) -> list[dict[Any, Any]]:
 
 
 def _yaml_rows(text: str) -> list[dict[Any, Any]]:
-    """A list of entries, or a mapping from files to their settings; either may sit under `events`."""
+    """A list of entries or a mapping from files to settings, which may sit under `events`."""
     try:
         tree = yaml.load(text, yaml.BaseLoader)  # every value stays text: 007 is not 7
     except (yaml.YAMLError, RecursionError) as error:
@@ -71,8 +72,10 @@ def _listed(row: dict[Any, Any], folder: str) -> Listed:
             raise CcalError(f"{heading} must be a plain value")
         if value and value.strip():
             values[_key(heading)] = value.strip()
-    if unknown := values.keys() - _KEYS:
-        raise CcalError(f"unknown setting {listing(sorted(unknown))}; use {listing(_KEYS, 20)}")
+    for key in values.keys() - _KEYS:  # notes are welcome, but a slip must not pass for one
+        if get_close_matches(key, _KEYS, cutoff=0.7):
+            raise CcalError(f"unknown setting {key}; use {listing(_KEYS, 20)}")
+        del values[key]
     if "file" not in values:
         raise CcalError("it names no file")
     for key, value in values.items():

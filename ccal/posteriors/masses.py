@@ -43,6 +43,13 @@ def _ratio(columns: dict[str, Floats]) -> Floats | None:
     return None
 
 
+def _partner(one: Floats, chirp: Floats) -> Floats:
+    """The other mass: the one positive root of x^3 = a (x + 1), with x = other / one."""
+    a = ((chirp / one) ** 5).astype(complex)
+    root = (a / 2 + np.sqrt(a * a / 4 - a**3 / 27)) ** (1 / 3)
+    return np.asarray(one * (root + a / (3 * root)).real)
+
+
 def _pair(columns: dict[str, Floats], tag: str) -> Floats | None:
     """Both masses in the frame that `tag` marks, preferring stored components."""
     first, second, chirp, total = (
@@ -50,26 +57,21 @@ def _pair(columns: dict[str, Floats], tag: str) -> Floats | None:
     )
     if first is not None and second is not None:
         return np.array([first, second])
-    one = first if first is not None else second
     q = _ratio(columns)
     if q is None and chirp is not None and total is not None:
         q = mass_ratio_of((chirp / total) ** (5 / 3))
-    if q is not None and (one is not None or chirp is not None or total is not None):
+    if q is not None:
         if chirp is not None:
             return np.array(component_masses(chirp, q))
-        first = (
-            first if first is not None else second / q if second is not None else total / (1 + q)
-        )
-        return np.array([first, first * q])
-    if one is None or (total is None and chirp is None):
-        return None
-    if total is not None:
-        other = total - one
-    else:  # the one positive root of x^3 = a (x + 1), with x = other / one
-        a = ((chirp / one) ** 5).astype(complex)  # type: ignore[operator]
-        root = (a / 2 + np.sqrt(a * a / 4 - a**3 / 27)) ** (1 / 3)
-        other = one * (root + a / (3 * root)).real
-    return np.array([one, other] if first is not None else [other, one])
+        for mass, over_first in ((first, 1.0), (second, q), (total, 1 + q)):
+            if mass is not None:
+                return np.array([mass / over_first, mass / over_first * q])
+    for one, order in ((first, 1), (second, -1)):
+        if one is not None and total is not None:
+            return np.array([one, total - one][::order])
+        if one is not None and chirp is not None:
+            return np.array([one, _partner(one, chirp)][::order])
+    return None
 
 
 def _frames(columns: dict[str, Floats], settings: Settings) -> tuple[Floats | None, Floats | None]:

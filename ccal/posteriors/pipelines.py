@@ -27,20 +27,15 @@ def _columns(node: Any) -> Mapping[str, Any]:
         return {name: rows[name] if name in wanted else None for name in node.dtype.names}  # type: ignore[index]
     if not isinstance(node, Mapping):
         return node if hasattr(node, "keys") else {}
-    for names_key, rows_key in (("parameter_names", "samples"), ("parameters", "injection_values")):
-        if names_key in node and rows_key in node:
-            names = [n.decode() if isinstance(n, bytes) else str(n) for n in node[names_key]]
-            rows = node[rows_key]
-            rows = [rows] if rows_key == "injection_values" else rows
-            try:
-                return {
-                    n: [row[i] for row in rows] if recognise(n) else None
-                    for i, n in enumerate(names)
-                }
-            except (IndexError, TypeError):
-                raise CcalError(
-                    "its rows do not match its parameter names; save it again"
-                ) from None
+    if "parameter_names" in node and "samples" in node:
+        names = [n.decode() if isinstance(n, bytes) else str(n) for n in node["parameter_names"]]
+        rows = node["samples"]
+        try:
+            return {
+                n: [row[i] for row in rows] if recognise(n) else None for i, n in enumerate(names)
+            }
+        except (IndexError, TypeError):
+            raise CcalError("its rows do not match its parameter names; save it again") from None
     return group(node, "content") or node
 
 
@@ -85,8 +80,8 @@ def _read_pesummary(analysis: Mapping[str, Any]) -> RawPosterior:
     raw = from_mapping(_columns(analysis["posterior_samples"]))
     cosmology = branch(analysis, "meta_data", "meta_data", "cosmology")
     injection = _columns(analysis.get("injection_data"))
-    if "injection_values" in injection:  # in the order of the posterior's columns
-        injection = dict(zip(raw.headings, injection["injection_values"], strict=False))
+    if "parameters" in injection and "samples" in injection:  # as JSON has it
+        injection = dict(zip(injection["parameters"], injection["samples"], strict=False))
     raw.injection = injected_values(injection)
     return _with_priors(raw, group(analysis, "priors", "analytic"), cosmology)
 

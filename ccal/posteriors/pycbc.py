@@ -5,8 +5,6 @@ import pickletools
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from ccal.errors import CcalError
 from ccal.files.bilby_priors import Shape
 from ccal.files.trees import group
@@ -57,7 +55,7 @@ def _shapes(text: str) -> dict[str, Shape]:
 def read_pycbc(tree: Any) -> RawPosterior:
     samples = tree["samples"]
     columns = {name: samples[name] if recognise(name) else None for name in samples}
-    if any(np.ndim(values) > 1 for values in columns.values()):
+    if any(getattr(values, "ndim", 1) > 1 for values in columns.values()):
         raise CcalError("it holds raw MCMC chains; run pycbc_inference_extract_samples on it first")
     attributes = getattr(tree, "attrs", {})
     fixed = {name: attributes[name] for name in attributes if recognise(name)}

@@ -59,7 +59,7 @@ class Settings:
                 continue
             if not (isinstance(value, float) and math.isclose(given, value, rel_tol=1e-6)):
                 raise CcalError(
-                    f"{flag(name)} {given} contradicts the file, which says {value}; drop the option"
+                    f"{flag(name)} {given} contradicts the file, which says {value}; drop it"
                 )
         return self.overridden_by(stored)
 

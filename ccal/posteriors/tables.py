@@ -21,7 +21,7 @@ def from_mapping(columns: Mapping[Any, Any]) -> RawPosterior:
 
 def injected_values(parameters: Mapping[str, Any]) -> dict[str, Floats]:
     """The recognised parameters that are given as one finite number."""
-    columns = {}
+    columns: dict[str, Floats] = {}
     for name in filter(recognise, parameters):
         with suppress(CcalError):
             columns |= standard_columns([(name, parameters[name])])

@@ -25,7 +25,7 @@ def ordered_tides(columns: dict[str, Floats], q: Floats, swapped: np.ndarray) ->
     first, second, tilde = (columns.get(name) for name in ("lambda_1", "lambda_2", "lambda_tilde"))
     if tilde is not None and (first is None) != (second is None):
         own_a, own_b = np.where(swapped, b, a), np.where(swapped, a, b)
-        first = (tilde - own_b * second) / own_a if first is None else first  # type: ignore[operator]
+        first = (tilde - own_b * second) / own_a if first is None else first
         second = (tilde - own_a * first) / own_b if second is None else second
     if first is not None and second is not None:
         components = np.where(swapped, [second, first], [first, second])
@@ -44,7 +44,7 @@ def ordered_tides(columns: dict[str, Floats], q: Floats, swapped: np.ndarray) ->
 
     if not np.any(tilde):
         raise CcalError("its tidal parameters are all zero, as for two black holes")
-    if np.all(components[1] == 0) or 0.05 < np.mean(components[1] == 0):
+    if np.all(components[1] == 0) or np.mean(components[1] == 0) > 0.05:
         raise CcalError(
             "the lighter star's Lambda is fixed at zero; only the heavier may be a black hole"
         )

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ccal.errors import CcalError, about, listing
-from ccal.files.layout import is_filled
+from ccal.files.layout import is_filled, name_and_unit, split
 from ccal.files.paths import decode, read_bytes, shown, stem
 from ccal.kernels.compile import Floats
 
 RADIUS_BIN = 0.1  # km
+_WEIGHT = "(eos)?(w|weights?|prob|probability|prior)"
+_NAME = "eos|name|file|model|id|index|number"
 
 
 def normalised(weights: Floats) -> Floats:
@@ -38,32 +40,43 @@ def flat_in_radius(radius: Floats) -> Floats:
     return normalised(weights)
 
 
+def _fields(line: str, separator: str | None) -> list[str]:
+    return split(line.lstrip("# ").partition("#")[0].strip().rstrip(separator), separator)
+
+
+def _weight(field: str) -> float | None:
+    try:
+        return float(field.strip('"').replace(",", "."))
+    except ValueError:
+        return None
+
+
 def _weight_rows(text: str) -> list[tuple[str, float]]:
-    """(name or "", weight) for each row, after any title or header."""
-    rows: list[tuple[str, float]] = []
-    lines = [(n, line) for n, line in enumerate(text.splitlines(), 1) if is_filled(line)]
-    decimal_commas = not any(re.search(r"\d\.\d", line) for _, line in lines) and any(
-        re.search(r"(^|[\s;])\d,\d+(e[-+]?\d+)?\s*$", line, re.IGNORECASE)
-        and (";" in line or "\t" in line or line.lstrip().startswith("0,"))
-        for _, line in lines[-1:]
-    )
-    for number, line in lines:
-        bare = line.partition("#")[0].replace('"', "").strip(" \t,;|")
-        bare = bare.replace(",", ".") if decimal_commas else bare
-        name, value = re.fullmatch(r"(.*?)[\s,;|]*([^\s,;|]*)", bare).groups()  # type: ignore[union-attr]
-        try:
-            rows.append((name, float(value)))
-        except ValueError:
-            if rows:
-                raise CcalError(f"line {number} does not end in a weight; mend it") from None
-            if re.match(r"(log|ln)", value, re.IGNORECASE):
-                raise CcalError(
-                    f"its column {value} holds logarithms; give plain weights"
-                ) from None
-    if rows and not rows[-1][0]:  # a title that ends in a number is not a row
-        while rows[0][0]:
-            del rows[0]
-    if not rows or len({bool(name) for name, _ in rows}) > 1:
+    """(name or "", weight) for each row. Without a header, they are its first and last fields."""
+    lines = text.splitlines()
+    last = next((line for line in reversed(lines) if is_filled(line)), "").partition("#")[0]
+    separator = next((mark for mark in ";\t|," if mark in last.strip()), None)
+    if all(line.lstrip().startswith("0,") for line in [*filter(is_filled, lines)][-2:]):
+        separator = None  # one column, with decimal commas
+    width, rows = len(_fields(last, separator)), list[tuple[str, float]]()
+    name_at, weight_at = 0, width - 1
+    for number, line in enumerate(lines, 1):
+        fields = _fields(line, separator)
+        weight = _weight(fields[weight_at]) if len(fields) == width > 0 else None
+        if weight is not None and is_filled(line):
+            rows.append((fields[name_at].strip('"') if width > 1 else "", weight))
+        elif rows and is_filled(line):
+            raise CcalError(f"line {number} lacks a weight, or has other fields than the rest")
+        elif not rows and len(fields) == width:
+            headings = [name_and_unit(field)[0] for field in fields]
+            named = [i for i, heading in enumerate(headings) if re.fullmatch(_WEIGHT, heading)]
+            if not named and any(re.fullmatch(f"(log|ln).*{_WEIGHT}", h) for h in headings):
+                raise CcalError("it holds logarithms; give plain weights, in a column `weight`")
+            if named:
+                names = [i for i, heading in enumerate(headings) if re.match(_NAME, heading)]
+                weight_at = named[0]
+                name_at = next((i for i in names if i != weight_at), int(weight_at == 0))
+    if not rows:
         raise CcalError("give each row a weight, or each row an EoS name and a weight")
     return rows
 

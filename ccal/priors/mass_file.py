@@ -1,6 +1,7 @@
 """A mass prior from a bilby prior file. Lines about other parameters are ignored."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,18 +16,17 @@ _RATIOS = ("mass_ratio", "symmetric_mass_ratio")
 _SCALES = ("mass_1", "mass_2", "chirp_mass", "total_mass")
 
 
-def _parameter(name: str, mass_1: Floats, mass_2: Floats) -> tuple[Floats, Floats, Floats]:
-    """A mass parameter, and its derivatives by ln m1 and ln m2."""
+def _parameters(mass_1: Floats, mass_2: Floats) -> dict[str, tuple[Floats, Any, Any]]:
+    """Each mass parameter, and the derivatives of its logarithm by ln m1 and ln m2."""
     share = mass_1 / (mass_1 + mass_2)
-    value, by_1, by_2 = {
-        "mass_1": lambda: (mass_1, 1, 0),
-        "mass_2": lambda: (mass_2, 0, 1),
-        "total_mass": lambda: (mass_1 + mass_2, share, 1 - share),
-        "chirp_mass": lambda: (chirp_mass(mass_1, mass_2), 0.6 - share / 5, 0.4 + share / 5),
-        "mass_ratio": lambda: (mass_2 / mass_1, -1, 1),
-        "symmetric_mass_ratio": lambda: (share * (1 - share), 1 - 2 * share, 2 * share - 1),
-    }[name]()
-    return value, value * by_1, value * by_2
+    return {
+        "mass_1": (mass_1, 1, 0),
+        "mass_2": (mass_2, 0, 1),
+        "total_mass": (mass_1 + mass_2, share, 1 - share),
+        "chirp_mass": (chirp_mass(mass_1, mass_2), 0.6 - share / 5, 0.4 + share / 5),
+        "mass_ratio": (mass_2 / mass_1, -1, 1),
+        "symmetric_mass_ratio": (share * (1 - share), 1 - 2 * share, 2 * share - 1),
+    }
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class _FileDensity:
     sampled: tuple[str, ...]
 
     def __call__(self, mass_1: Floats, mass_2: Floats) -> Floats:
-        parameters = {name: _parameter(name, mass_1, mass_2) for name in self.shapes}
-        (_, a, b), (_, c, d) = (parameters[name] for name in self.sampled)
-        density = abs(a * d - b * c) / (mass_1 * mass_2)
+        parameters = _parameters(mass_1, mass_2)
+        (x, a, b), (y, c, d) = (parameters[name] for name in self.sampled)
+        density = abs(a * d - b * c) * x * y / (mass_1 * mass_2)
         for name, shape in self.shapes.items():
             density = density * shape.density(parameters[name][0])
         return np.asarray(density)

@@ -53,7 +53,7 @@ def load_eos(
     parts: list[dict[str, Any]] = []
     batches: list[Solved] = []
     entries: list[Entry] = []
-    for source in [*map(os.fspath, given), None]:
+    for source in [*(os.fspath(source) for source in given), None]:
         draws = source and re.fullmatch(f"({'|'.join(FAMILIES)})(?::(.*))?", source, re.IGNORECASE)
         if draws and not draws[2] and Path(draws[0]).exists():
             draws = None

@@ -98,7 +98,8 @@ def event_samples(events: xr.Dataset, name: str) -> xr.Dataset:
 
 def _read_batch(jobs: list[Job], known: dict[str, str], spill: Path | None) -> _Batch:
     """Runs on a worker. With `spill`, the samples go to that file and not back to the client."""
-    facts, problems, samples = [], [], [np.empty((len(SAMPLE_VARIABLES), 0))]
+    facts, problems = [], []
+    samples: list[np.ndarray] = [np.empty((len(SAMPLE_VARIABLES), 0))]
     for job in jobs:
         try:
             with about(job.described):
