@@ -52,7 +52,7 @@ def many_posteriors(folder):
         files.mkdir()
         for i in range(count):
             (files / f"{i}.dat").write_text(table)
-        options = "--tidal-prior", "components", "--workers", 2, "--to", folder / f"events-{count}"
+        options = "--tidal-prior", "components", "--to", folder / f"events-{count}"
         seconds, memory = timed_command("ingest", files, *options)
         print(
             f"ccal ingest, {count:,} text files of 2,000 samples: {seconds:.3g} s, {memory:.2f} GB"

@@ -4,6 +4,7 @@ A store never shows half a write. A new one is built beside its final name and t
 An addition lands past the lengths in the consolidated metadata, which is replaced last.
 """
 
+import re
 import shutil
 import warnings
 from collections.abc import Iterator
@@ -44,10 +45,16 @@ class _WholeStore(LocalStore):
         return found
 
 
+def _folder(path: Location) -> Path:
+    if re.match(r"\w\w+:/", str(path)):
+        raise CcalError("a store must be a folder on a file system, not a URL")
+    return Path(path).expanduser().resolve()
+
+
 def open_store(path: Location, kind: Kind | None = None) -> xr.Dataset:
     """Open any ccal store lazily, as `xarray.open_zarr` does, after checking what it is."""
     with about(path):
-        root = Path(path).resolve()
+        root = _folder(path)
         if not (root / "zarr.json").is_file():
             raise CcalError("not a ccal store" if root.exists() else "no such store")
         try:
@@ -72,14 +79,14 @@ def open_store(path: Location, kind: Kind | None = None) -> xr.Dataset:
             continue
         chunks = variable.encoding["preferred_chunks"]
         token = fingerprint(version, name)
-        dataset[name] = variable.chunk(chunks, name=f"read-{name}-{token}")
+        dataset[name] = variable.chunk(chunks, name=f"read-{name}-{token}".replace("_", "-"))
     return dataset
 
 
 @contextmanager
 def writing(path: Location) -> Iterator[Path]:
     """Hold a store's write lock, and lend an empty folder beside it."""
-    root = Path(path).resolve()
+    root = _folder(path)
     root.parent.mkdir(parents=True, exist_ok=True)
     scratch = root.with_name(f".{root.name}.partial")
     try:
@@ -99,7 +106,7 @@ def writing(path: Location) -> Iterator[Path]:
 
 
 def is_vacant(path: Location) -> bool:
-    root = Path(path)
+    root = _folder(path)
     return not root.exists() or (root.is_dir() and not any(root.iterdir()))
 
 
@@ -108,7 +115,7 @@ def check_destination(path: Location, kind: str, overwrite: bool) -> None:
     if is_vacant(path):
         return
     try:
-        found = zarr.open_group(Path(path), mode="r").attrs.get("ccal_kind")
+        found = zarr.open_group(_folder(path), mode="r").attrs.get("ccal_kind")
     except (OSError, ValueError):
         found = None
     if found != kind:
@@ -139,7 +146,7 @@ def create(dataset: xr.Dataset, path: Location, scratch: Path) -> None:
         encoding[name] = {"chunks": chunks, "compressors": codecs}
     with _quiet_consolidation():
         dataset.to_zarr(scratch / "new", encoding=encoding, write_empty_chunks=True, zarr_format=3)
-    root = Path(path).resolve()
+    root = _folder(path)
     if root.exists():
         root.rename(scratch / "old")
     (scratch / "new").rename(root)
@@ -147,7 +154,7 @@ def create(dataset: xr.Dataset, path: Location, scratch: Path) -> None:
 
 def append(dataset: xr.Dataset, path: Location) -> None:
     """Add events to a store, inside `writing`."""
-    root = Path(path).resolve()
+    root = _folder(path)
     group = zarr.open_group(root, mode="r+", use_consolidated=True)
     sources, regions, targets = [], [], list[Any]()
     for name, variable in dataset.variables.items():

@@ -24,6 +24,12 @@ _DEFAULTS = {
     "ccal.memory-limit": "auto",
     "ccal.dashboard-address": f"{LOOPBACK}:8787",
 }
+_TUNING = {
+    "distributed.worker.profile.interval": "100ms",  # the default, 10 ms, slows a run by 5%
+    # Dask has workers return even small blocks of memory at once, which slows a run by 30%.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**24,
+}
 # Dask's other settings can name modules to import or scripts to run, and a file that merely
 # lies in the working folder must not do that.
 _SAFE = (
@@ -112,7 +118,7 @@ def connect(
         raise CcalError("--workers starts a local cluster, so it cannot go with --scheduler")
     settings = read_config(config)
     with ExitStack() as stack:
-        stack.enter_context(dask.config.set(settings))
+        stack.enter_context(dask.config.set(_TUNING | settings))
         target = scheduler or stack.enter_context(_local_cluster(settings, workers, is_large))
         try:
             client = stack.enter_context(Client(target, timeout="10s"))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import xarray as xr
+from dask.system import CPU_COUNT
 
 import ccal
 from ccal import stores
@@ -13,9 +14,8 @@ from ccal.cli import progress, tables
 from ccal.cli.printing import say
 from ccal.errors import CcalError, listing
 
-# Above these, worker processes repay the seconds that they take to start.
-LARGE_RUN_EVIDENCES = 10_000_000
-LARGE_INGEST_BYTES = 300_000_000
+# Past both of these, the GIL holds threads back by more than processes take to start.
+LARGE_RUN_EVIDENCES, FEW_CORES = 10_000_000, 4
 
 
 class Where(NamedTuple):
@@ -53,16 +53,8 @@ def _count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
-def _local_bytes(paths: list[str]) -> int:
-    from ccal.files.paths import expand
-
-    files = [Path(file) for path in paths for file in expand(path)]
-    return sum(file.stat().st_size for file in files if file.is_file()) if len(files) > 1 else 0
-
-
 def ingest(paths: list[str], to: Path, where: Where, **options: Any) -> None:
-    is_large = _local_bytes(paths) > LARGE_INGEST_BYTES
-    with _computing("Reading", where, cluster=False, is_large=is_large):
+    with _computing("Reading", where, cluster=False):
         events = ccal.ingest(paths, to=to, **options)
     for problem in events.attrs["skipped"]:
         say(f"skipped {problem}")
@@ -101,7 +93,7 @@ def run(
         say(f"{to} already holds these results.")
     else:
         stores.check_destination(to, "results", overwrite)
-        is_large = results.log_evidence.size > LARGE_RUN_EVIDENCES
+        is_large = results.log_evidence.size > LARGE_RUN_EVIDENCES and CPU_COUNT > FEW_CORES
         with _computing("Running", where, cluster=True, is_large=is_large):
             stores.save(results, to, overwrite=overwrite)
         say(

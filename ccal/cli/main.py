@@ -1,5 +1,7 @@
 """The commands and their options. Heavy libraries are imported only once a command runs."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -200,6 +202,8 @@ def demo(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # importing the libraries makes many objects and no garbage
+    atexit.register(gc.freeze)  # nor is there any need to collect them at the end
     try:
         app()
     except (CcalError, OSError) as error:

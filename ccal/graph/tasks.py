@@ -24,6 +24,9 @@ class Graph:
         self._layers: dict[str, Any] = {}
         self._needs: dict[str, set[str]] = {}
 
+    def _name(self, stage: str) -> str:
+        return f"{stage.replace('_', '-')}-{self._token}"  # the dashboard stops at an underscore
+
     def blocks(self, array: da.Array) -> list[TaskRef]:
         """References to the blocks of an array, in C order."""
         self._layers.update(array.dask.layers)
@@ -34,7 +37,7 @@ class Graph:
         self, stage: str, index: tuple[int, ...], function: Callable[..., Any], *arguments: Any
     ) -> TaskRef:
         """Add a task. An argument is a reference, a list of references or a plain value."""
-        name = f"{stage}-{self._token}"
+        name = self._name(stage)
         needs, nodes = self._needs.setdefault(name, set()), []
         for argument in arguments:
             references = argument if isinstance(argument, list) else [argument]
@@ -53,7 +56,7 @@ class Graph:
             name: MaterializedLayer(layer) if isinstance(layer, dict) else layer
             for name, layer in self._layers.items()
         }
-        name = f"{stage}-{self._token}"
+        name = self._name(stage)
         graph = HighLevelGraph(layers, dict(self._needs)).cull_layers([name])
         meta = np.empty((0,) * len(chunks), dtype)
         return da.Array(graph, name, tuple(map(tuple, chunks)), meta=meta)
