@@ -19,6 +19,7 @@ CASES = {
     "loud": ClosedFormEvent(1.2, 0.9, 0.04, 500, 15, 0, 300, 0.05, 0.002),
     "correlated": ClosedFormEvent(1.3, 0.8, 0.05, 300, 8, 0, 800, 0.05, 0.001),
     "at the maximum mass": ClosedFormEvent(1.6, 0.75, 0.05, 70, 15, 0.1, 100, 0.05, 0.004),
+    "distant": ClosedFormEvent(1.3, 0.8, 0.15, 200, 500, 0.2, 0, 0.5, 0.05),
     "distance-limited": ClosedFormEvent(1.2, 0.99, 0.03, 500, 5, 0, 0, 0.08, 0.01),
 }
 TIDAL_PRIORS = ["components", "tilde", "tilde-positive"]

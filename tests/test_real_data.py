@@ -5,7 +5,7 @@ import pytest
 
 import ccal
 from ccal.kernels.structure import KILOGRAM_PER_CUBIC_METRE
-from tests.references import textbook_star
+from tests.references import curves_at, textbook_star, weighted_quantiles
 
 COMPONENTS = {"tidal_prior": "components"}
 P1800061 = "low_spin_PhenomPNRT_posterior_samples.dat.gz"
@@ -68,6 +68,22 @@ def test_bilby_results_need_no_options(shared, radii, file, snr):
     np.testing.assert_allclose(event.injected_mass, [1.42, 1.31], atol=1e-4)
     low, _, high = radii(file).T
     assert np.all((low < [11.77, 11.84]) & (high > [11.77, 11.84]))
+
+
+def test_gw230529_matches_a_sum_over_its_samples(shared, eos):
+    events = ccal.ingest(shared / "posteriors" / "GW230529.npz", **COMPONENTS)
+    mass, tidal = events.mass_2_source.values, events.lambda_2.values
+    predicted = curves_at(eos, "tidal_deformability", mass)
+    mirrored = (tidal, -tidal, np.where(predicted < 5000, 10_000 - tidal, np.inf))
+    joint = sum(np.exp(-0.5 * ((image - predicted) / 200) ** 2) for image in mirrored)
+    joint *= mass < eos.maximum_mass.values[:, None]
+    star = ccal.run(events, eos).isel(mass_prior=0, event=0, star=1)
+    np.testing.assert_allclose(
+        star.radius, weighted_quantiles(curves_at(eos, "radius", mass), joint), atol=0.06
+    )
+    np.testing.assert_allclose(
+        star.mass[:3], weighted_quantiles(mass, joint.sum(axis=0))[:3], atol=0.01
+    )
 
 
 def test_a_black_hole_and_negative_components(radii):

@@ -32,7 +32,8 @@ def look_up(
     position, value, table = out[0], out[1], likelihood.table[cell]
     for k in range(stop - start):
         x = a0 * below_1[k] + a1 * above_1[k] + b0 * below_2[k] + b1 * above_2[k] - offset
-        position[k] = min(max(half * x / (ONE + abs(x)) + (half - np.float32(0.5)), ZERO), top)
+        x = half * x / (ONE + abs(x)) + (half - np.float32(0.5))
+        position[k] = min(x, top) if x > ZERO else ZERO  # never NaN: it becomes an index
     for k in range(stop - start):
         node = np.uint32(np.int32(position[k]))
         below = table[node]
@@ -101,7 +102,7 @@ def default_evidence(
             held, everything = float(sums[0, column]), float(sums[1, column])
             position = sums[2, column] / everything
             scatter = max(sums[3, column] / everything - position * position, 0.0)
-            node = int(position + 0.5)
+            node = int(position + 0.5) if 0 < position < NODES - 1 else 0
             # Noise in P(cell | y) cancels in the sum unless the EoS's y varies between cells,
             # or its maximum mass leaves some cells out.
             uncancelled = everything * curves.share[column] / max(held, 1e-300)

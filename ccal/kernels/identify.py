@@ -23,6 +23,8 @@ def _typical_compactness(tidal: float) -> float:
 @helper
 def _landmarks(mass: Floats) -> tuple[int, int]:
     """The rows of the heaviest star and of the one nearest 0.65 of its mass; NONE if no masses."""
+    if mass.size < 2:
+        return NONE, NONE
     top, middle = 0, 0
     for row in range(mass.size):
         if mass[row] > mass[top] or np.isnan(mass[top]):

@@ -1,7 +1,7 @@
 """Tabulate an event's likelihood against Lambda-tilde, in each cell of masses.
 
-The axis is y = Lambda-tilde / (that of a generic EoS at the sample's masses). Any real EoS is
-nearly constant in y across the posterior, so a cell's samples can share one table:
+The axis y is Lambda-tilde, rescaled so that any real EoS is nearly constant in y within a cell.
+A cell's samples can then share one table:
 
     table(cell, y) = g(y) * P(cell | y)
 
@@ -33,6 +33,7 @@ _REACH = int(3 * CELL_BANDWIDTH)
 _WINDOW = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / CELL_BANDWIDTH) ** 2).astype(np.float32)
 _SQUARED_WINDOW = _WINDOW**2
 LOWEST_LOG = -50.0  # of g in counts per sigma, which keeps tables within single precision
+BROAD = 0.35  # sigma over the mean of Lambda-tilde
 TAIL_POWER = 10.0  # past the last sample g falls as a power law, so no EoS is vetoed outright
 
 
@@ -54,6 +55,26 @@ def _generic_tilde(mass_1: float, mass_2: float, black_hole: bool) -> float:
     a, b = tilde_coefficients(mass_2 / mass_1)
     first = 0.0 if black_hole else a / (mass_1**5 * (1 + mass_1**3 / 7) ** 2)
     return float(first + b / (mass_2**5 * (1 + mass_2**3 / 7) ** 2))
+
+
+@fast_kernel
+def _cell_axes(cells: Cells, tilde: Floats, black_hole: bool) -> Floats:
+    """For each cell: the y of a unit Lambda1, of a unit Lambda2, and of the generic EoS.
+
+    A narrow posterior is best read relative to the generic EoS. A broad one is shaped by the
+    PE's prior instead, and is simplest in the PE's own parameter. The power moves between them.
+    """
+    centre, spread = centre_and_spread(tilde, cells.weight)
+    power = centre**2 / (centre**2 + (spread / BROAD) ** 2)
+    axis = np.empty((3, cells.total.size))
+    for cell in range(cells.total.size):
+        mass_1, mass_2 = cells.extent[0, MEAN, cell], cells.extent[1, MEAN, cell]
+        a, b = tilde_coefficients(mass_2 / mass_1)
+        generic = _generic_tilde(mass_1, mass_2, black_hole)
+        unit = generic**power * (b if black_hole else 1.0) ** (1 - power)
+        axis[0, cell], axis[1, cell] = 0.0 if black_hole else a / unit, b / unit
+        axis[2, cell] = generic / unit
+    return axis
 
 
 @fast_kernel
@@ -143,7 +164,11 @@ def _share_among_cells(
     log_g: Floats, counts: Floats, squares: Floats, expected: Floats, cell_totals: Floats
 ) -> tuple[Floats, Floats]:
     """The table g(y) P(cell | y), and the relative variance of the local average at each node."""
-    first, size, cells = int(np.argmax(expected >= 0)), int(np.sum(expected >= 0)), cell_totals.size
+    first, size, cells = (
+        int(np.argmax(expected != -1)),
+        int(np.sum(expected != -1)),
+        cell_totals.size,
+    )
     # Dividing by the expected counts keeps the average from leaning towards the peak.
     per_count, relative = np.empty(size), np.empty((cells + 1, size), np.float32)
     for i in range(size):
@@ -187,14 +212,17 @@ def tabulate_likelihood(
     # into the weights. Weights of 1 / y would have an infinite variance.
     rises = prior_kind in (FLAT_IN_COMPONENTS, POSITIVE_COMPONENTS)
     prior = tidal_prior_density(prior_kind, prior_bounds, mass, tilde)
+    axis = _cell_axes(cells, tilde, black_hole)
     y, weight = np.empty(count), np.empty(count)
-    total, total_square = 0.0, 0.0
+    total, total_square, plain_total = 0.0, 0.0, 0.0
     for i in range(count):
-        per_tilde = 1 / _generic_tilde(mass[0, i], mass[1, i], black_hole)
+        own = np.uint32(cells.of_sample[i])
+        per_tilde = axis[2, own] / _generic_tilde(mass[0, i], mass[1, i], black_hole)
         y[i] = tilde[i] * per_tilde
         factor = per_tilde * (y[i] if rises else 1.0) / prior[i]
         weight[i] = cells.weight[i] * factor
         total, total_square = total + weight[i], total_square + square_weight[i] * factor**2
+        plain_total += cells.weight[i] * (tilde[i] if rises else 1.0) / prior[i]
     effective = total**2 / total_square
     centre, sigma = centre_and_spread(y, weight)
 
@@ -209,12 +237,10 @@ def tabulate_likelihood(
 
     coefficient = np.empty((2, cell_count))
     for cell in range(cell_count):
-        mass_1, mass_2 = cells.extent[0, MEAN, cell], cells.extent[1, MEAN, cell]
-        a, b = tilde_coefficients(mass_2 / mass_1)
-        unit = _generic_tilde(mass_1, mass_2, black_hole) * SQUASH_SIGMAS * sigma
-        coefficient[0, cell], coefficient[1, cell] = 0.0 if black_hole else a / unit, b / unit
+        for star in range(2):
+            coefficient[star, cell] = axis[star, cell] / (SQUASH_SIGMAS * sigma)
     offset = centre / (SQUASH_SIGMAS * sigma)
-    log_unit = -np.log(effective * sigma * (centre if rises else 1.0))
+    log_unit = np.log(total / (plain_total * effective * sigma * (centre if rises else 1.0)))
     return Likelihood(
         table, coefficient, offset, fit_variance, local_variance, log_unit, 1 / effective
     )

@@ -152,6 +152,6 @@ def standardise(raw: RawPosterior, given: Settings, name: str, source: str) -> E
         "known_as": _known_as(f"{name} {source}", mass, masses.redshift),
         "source": source,
         # Single precision, so that another machine's last digits give the same digest.
-        "fingerprint": fingerprint(samples.astype(np.float32), str(priors)),
+        "fingerprint": fingerprint(np.clip(samples, -1e38, 1e38).astype(np.float32), str(priors)),
     }
     return Event(samples, facts | priors)

@@ -10,6 +10,7 @@ from ccal.kernels.tides import delta_coefficients, tilde_coefficients
 from ccal.posteriors.settings import TIDAL_PRIORS, Settings, flag
 
 ROUND_OFF = 0.5  # a Lambda this little below zero is zero; text files keep few digits
+MAX_TILDE = 1e8
 TIDAL_COLUMNS = {"lambda_1", "lambda_2", "lambda_tilde"}
 
 
@@ -42,6 +43,8 @@ def ordered_tides(columns: dict[str, Floats], q: Floats, swapped: np.ndarray) ->
     if tilde is None or (first is not None and second is not None):
         tilde = a * components[0] + b * components[1]
 
+    if abs(tilde).max() > MAX_TILDE:
+        raise CcalError(f"Lambda-tilde reaches {abs(tilde).max():g}; give dimensionless Lambdas")
     if not np.any(tilde):
         raise CcalError("its tidal parameters are all zero, as for two black holes")
     if np.all(components[1] == 0) or np.mean(components[1] == 0) > 0.05:
