@@ -5,7 +5,7 @@ import pytest
 
 import ccal
 from ccal.kernels.structure import KILOGRAM_PER_CUBIC_METRE
-from tests.references import curves_at, textbook_star, weighted_quantiles
+from tests.references import curves_at, lambda_tilde, textbook_star, weighted_quantiles
 
 COMPONENTS = {"tidal_prior": "components"}
 P1800061 = "low_spin_PhenomPNRT_posterior_samples.dat.gz"
@@ -68,6 +68,23 @@ def test_bilby_results_need_no_options(shared, radii, file, snr):
     np.testing.assert_allclose(event.injected_mass, [1.42, 1.31], atol=1e-4)
     low, _, high = radii(file).T
     assert np.all((low < [11.77, 11.84]) & (high > [11.77, 11.84]))
+
+
+def test_gw190425_matches_a_sum_with_a_narrow_kernel(shared, radii, lvc_set):
+    """The listed brute-force median, 11.72 km, is what this sum gives at a width of 40."""
+    file, few = "gw190425_phenompnrt-ls_posterior.npz", lvc_set.isel(eos=slice(None, None, 8))
+    with np.load(shared / "posteriors" / file) as samples:
+        m1, m2, *tides = (
+            samples[k] for k in ("mass_1_source", "mass_2_source", "lambda_1", "lambda_2")
+        )
+    tilde, a, b = (lambda_tilde(m1, m2, *pair) for pair in (tides, (1, 0), (0, 1)))
+    predicted = lambda_tilde(m1, m2, *(curves_at(few, "tidal_deformability", m) for m in (m1, m2)))
+    joint = np.exp(-0.5 * ((tilde - predicted) / 10) ** 2) * (m1 < few.maximum_mass.values[:, None])
+    joint *= a * b / np.minimum(tilde, np.minimum(5000 * a, 10_000 * b))
+    expected = [weighted_quantiles(curves_at(few, "radius", m), joint)[::2] for m in (m1, m2)]
+    np.testing.assert_allclose(
+        radii(file, few, **COMPONENTS), expected, atol=0.04
+    )  # the sum is noisy
 
 
 def test_gw230529_matches_a_sum_over_its_samples(shared, eos):

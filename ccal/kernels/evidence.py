@@ -16,7 +16,7 @@ ZERO, ONE = np.float32(0), np.float32(1)
 def look_up(
     cells: Cells, likelihood: Likelihood, curves: Curves, cell: int, start: int, out: Floats
 ) -> None:
-    """Fill `out` with each column's position on the cell's table, and the value there."""
+    """Put each column's position on the cell's table, and the value there, atop `out`."""
     stop = min(start + TILE, curves.share.size)
     node_1, part_1 = locate(cells.extent[0, MEAN, cell])
     node_2, part_2 = locate(cells.extent[1, MEAN, cell])
@@ -34,10 +34,15 @@ def look_up(
         x = a0 * below_1[k] + a1 * above_1[k] + b0 * below_2[k] + b1 * above_2[k] - offset
         x = half * x / (ONE + abs(x)) + (half - np.float32(0.5))
         position[k] = min(x, top) if x > ZERO else ZERO  # never NaN: it becomes an index
+    # Only the gathering is scalar, so it has a loop to itself.
+    above, nodes = out[2], out[3].view(np.uint32)
     for k in range(stop - start):
-        node = np.uint32(np.int32(position[k]))
-        below = table[node]
-        value[k] = below + (position[k] - np.float32(node)) * (table[node + np.uint32(1)] - below)
+        nodes[k] = np.int32(position[k])
+    for k in range(stop - start):
+        node = np.uint64(nodes[k])
+        value[k], above[k] = table[node], table[node + np.uint64(1)]
+    for k in range(stop - start):
+        value[k] += (position[k] - np.float32(np.int32(position[k]))) * (above[k] - value[k])
 
 
 @helper
@@ -66,7 +71,7 @@ def _sum_over_cells(
 ) -> Floats:
     """Per column: Z, Z if every mass were held, and two moments of the table position."""
     columns = curves.share.size
-    sums, scratch = np.zeros((4, columns), np.float32), np.empty((3, TILE), np.float32)
+    sums, scratch = np.zeros((4, columns), np.float32), np.empty((4, TILE), np.float32)
     position, value, share = scratch[0], scratch[1], scratch[2]
     for start in range(0, columns, TILE):
         held, whole, first, second = (
@@ -130,7 +135,7 @@ def cell_terms(
     """The terms of the evidence, as shape (cell, column): the joint posterior, unnormalised."""
     columns = curves.share.size
     terms = np.empty((cells.total.size, columns), np.float32)
-    scratch = np.empty((3, TILE), np.float32)
+    scratch = np.empty((4, TILE), np.float32)
     value, share = scratch[1], scratch[2]
     for start in range(0, columns, TILE):
         for cell in range(cells.total.size):
