@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ _EVENT = {
     "star": _STAR,
     "snr": Variable("event", "1", "network signal-to-noise ratio"),
     "injected_mass": Variable("event star", "Msun", "injected source-frame mass"),
+    "injected_lambda_tilde": Variable("event", "1", "injected effective tidal deformability"),
     "injected_radius": Variable("event star", "km", "injected radius"),
 }
 EVENTS = _EVENT | {
@@ -62,7 +63,9 @@ EOS = {
     "radius": Variable("eos mass", "km", "radius"),
     "tidal_deformability": Variable("eos mass", "1", "tidal deformability"),
     "twin_radius": Variable("eos mass", "km", "radius of the denser twin star", False),
-    "twin_tidal_deformability": Variable("eos mass", "1", "that of the denser twin star", False),
+    "twin_tidal_deformability": Variable(
+        "eos mass", "1", "tidal deformability of the denser twin", False
+    ),
     "minimum_mass": Variable("eos", "Msun", "lowest mass covered"),
     "maximum_mass": Variable("eos", "Msun", "maximum mass"),
     "conditioned_on": Variable("eos", "1", "events already used to choose this EoS"),
@@ -88,7 +91,9 @@ RESULTS = (
         "known_as": EVENTS["known_as"],
         "eos_prior": Variable("eos", "1", "prior probability of the EoS"),
         "log_evidence": Variable("mass_prior event eos", "1", "ln evidence, up to a constant"),
-        "log_evidence_error": Variable("mass_prior event eos", "1", "its Monte Carlo error"),
+        "log_evidence_error": Variable(
+            "mass_prior event eos", "1", "Monte Carlo error of ln evidence"
+        ),
         "radius": Variable("mass_prior event star quantile", "km", "radius"),
         "mass": Variable("mass_prior event star quantile", "Msun", "source-frame mass"),
         "effective_eos_count": Variable("mass_prior event", "1", "effective number of EoS"),
@@ -112,6 +117,11 @@ def fingerprint(*parts: object) -> str:
         else:
             digest.update(json.dumps(part, default=np.ndarray.tolist).encode())
     return digest.hexdigest()[:32]
+
+
+def events_named(conditioned_on: Iterable[str]) -> list[str]:
+    """The events in any EoS's `conditioned_on`, which lists them with commas between."""
+    return sorted({name for entry in set(conditioned_on) for name in entry.split(",") if name})
 
 
 def labelled(kind: Kind, arrays: Mapping[str, Any], **attributes: Any) -> xr.Dataset:

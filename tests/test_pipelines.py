@@ -36,7 +36,6 @@ def test_samples_and_priors_are_read(file):
     assert facts == ["components", "components", 3000]
     if file != "pycbc.hdf":
         np.testing.assert_allclose(events.injected_mass[0], np.array([1.5, 1.375]) / 1.04373, 1e-4)
-    if file.startswith("bilby"):
         assert events.snr.item() == 20
 
 

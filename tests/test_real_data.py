@@ -66,6 +66,7 @@ def test_bilby_results_need_no_options(shared, radii, file, snr):
     assert (event.tidal_prior.item(), event.pe_mass_prior.item()) == ("tilde-positive", "chirp-q")
     assert event.snr == pytest.approx(snr, abs=0.5)
     np.testing.assert_allclose(event.injected_mass, [1.42, 1.31], atol=1e-4)
+    assert event.injected_lambda_tilde.item() == pytest.approx(373.7, abs=0.1)
     low, _, high = radii(file).T
     assert np.all((low < [11.77, 11.84]) & (high > [11.77, 11.84]))
 

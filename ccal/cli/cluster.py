@@ -50,7 +50,7 @@ def _flattened(tree: Any, prefix: str = "", depth: int = 0) -> Iterator[tuple[st
     if not isinstance(tree, dict) or depth > 5:
         key = prefix.removesuffix(".")
         if key not in _DEFAULTS and not key.startswith(_SAFE):
-            raise CcalError(f"ccal does not take the setting {key or tree!r}; remove it")
+            raise CcalError(f"ccal does not take {key or 'a list or a bare value'}; remove it")
         yield key, tree
         return
     for name, branch in tree.items():

@@ -1,6 +1,7 @@
 """One event in ccal's standard form."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from ccal.errors import CcalError, listing
 from ccal.kernels.compile import Floats
-from ccal.kernels.tides import chirp_mass
+from ccal.kernels.tides import chirp_mass, tilde_coefficients
 from ccal.posteriors.columns import RawPosterior
 from ccal.posteriors.masses import source_masses
 from ccal.posteriors.settings import Settings
@@ -95,12 +96,20 @@ def _snr(raw: RawPosterior) -> float:
     return float(np.median(network))
 
 
-def _injected_masses(raw: RawPosterior, settings: Settings) -> Floats:
-    try:
-        masses = source_masses(raw.injection, Settings(cosmology=settings.cosmology))
-    except CcalError:  # an incomplete injection is no reason to refuse the posterior
-        masses = None
-    return np.full(2, np.nan) if masses is None else np.sort(masses.source[:, 0])[::-1]
+def _injected(injection: dict[str, Floats], settings: Settings) -> dict[str, Any]:
+    """NaN for whatever the file does not fix; that is no reason to refuse its posterior."""
+    mass, tilde = np.full(2, np.nan), injection.get("lambda_tilde", np.array([np.nan]))
+    with suppress(CcalError):
+        if masses := source_masses(injection, Settings(cosmology=settings.cosmology)):
+            mass = np.sort(masses.source[:, 0])[::-1]
+            if "lambda_1" in injection and "lambda_2" in injection:
+                a, b = tilde_coefficients(masses.source[1] / masses.source[0])
+                tilde = a * injection["lambda_1"] + b * injection["lambda_2"]
+    return {
+        "injected_mass": mass,
+        "injected_lambda_tilde": float(tilde[0]),
+        "injected_radius": np.full(2, np.nan),
+    }
 
 
 def standardise(raw: RawPosterior, given: Settings, name: str, source: str) -> Event:
@@ -147,8 +156,7 @@ def standardise(raw: RawPosterior, given: Settings, name: str, source: str) -> E
         "black_hole": tides.black_hole,
         "cosmology": masses.cosmology,
         "snr": _snr(raw),
-        "injected_mass": _injected_masses(raw, settings),
-        "injected_radius": np.full(2, np.nan),
+        **_injected(raw.injection, settings),
         "known_as": _known_as(f"{name} {source}", mass, masses.redshift),
         "source": source,
         # Single precision, so that another machine's last digits give the same digest.

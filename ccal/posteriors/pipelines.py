@@ -58,6 +58,12 @@ def _with_priors(raw: RawPosterior, priors: Mapping[str, Any], cosmology: Any) -
     return raw
 
 
+def _network_snr(bilby_metadata: Mapping[str, Any]) -> float | None:
+    detectors = group(bilby_metadata, "likelihood", "interferometers")
+    snrs = [branch(detectors, name, "optimal_SNR") for name in detectors]
+    return float(np.linalg.norm(snrs)) if snrs and all(isinstance(s, float) for s in snrs) else None
+
+
 def read_bilby(tree: Mapping[str, Any]) -> RawPosterior:
     raw = from_mapping(_columns(tree["posterior"]))
     cosmology = branch(tree, "meta_data", "global_meta_data", "cosmology")
@@ -68,10 +74,7 @@ def read_bilby(tree: Mapping[str, Any]) -> RawPosterior:
             _with_priors(raw, parsed, cosmology)
     else:
         _with_priors(raw, group(tree, "priors"), cosmology)
-    detectors = group(tree, "meta_data", "likelihood", "interferometers")
-    snrs = [branch(detectors, name, "optimal_SNR") for name in detectors]
-    if snrs and all(isinstance(snr, float) for snr in snrs):
-        raw.snr = float(np.linalg.norm(snrs))
+    raw.snr = _network_snr(group(tree, "meta_data"))
     raw.injection = injected_values(group(tree, "injection_parameters"))
     return raw
 
@@ -83,6 +86,7 @@ def _read_pesummary(analysis: Mapping[str, Any]) -> RawPosterior:
     if "parameters" in injection and "samples" in injection:  # as JSON has it
         injection = dict(zip(injection["parameters"], injection["samples"], strict=False))
     raw.injection = injected_values(injection)
+    raw.snr = _network_snr(group(analysis, "meta_data", "other"))
     return _with_priors(raw, group(analysis, "priors", "analytic"), cosmology)
 
 

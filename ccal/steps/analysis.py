@@ -22,6 +22,7 @@ from ccal.variables import (
     EOS_IN_RESULTS,
     QUANTILES,
     STARS,
+    events_named,
     fingerprint,
     labelled,
     require,
@@ -127,11 +128,6 @@ def _eos_prior(choice: EosPrior, eos: xr.Dataset) -> tuple[Any, str]:
     return weights, f"{file_name(choice)} {fingerprint(weights)}"
 
 
-def _conditioned_on(eos: xr.Dataset) -> set[str]:
-    entries = set(eos.conditioned_on.values.tolist())
-    return {name for entry in entries for name in entry.split(",") if name}
-
-
 def _check_inputs(events: xr.Dataset, eos: xr.Dataset, plan: Plan) -> None:
     if plan.method not in METHODS:
         raise CcalError(f"the method must be one of {listing(METHODS)}, not {plan.method!r}")
@@ -146,7 +142,7 @@ def _check_inputs(events: xr.Dataset, eos: xr.Dataset, plan: Plan) -> None:
         for pe_prior in np.unique(events.pe_mass_prior.values):
             with about(listing(names[events.pe_mass_prior.values == pe_prior])):
                 check_removable(pe_prior)
-    used = _conditioned_on(eos)
+    used = set(events_named(eos.conditioned_on.values))
     for name, known_as in zip(names, events.known_as.values, strict=True):
         if twice := used & {name, known_as}:
             raise CcalError(
@@ -170,7 +166,14 @@ def _lazy_results(
     plan = Plan(_mass_priors(mass_prior), method, int(draws), int(seed), chunks or {})
     _check_inputs(events, eos, plan)
     probabilities, eos_prior_name = _eos_prior(eos_prior, eos)
-    carried = ("event", "snr", "injected_mass", "injected_radius", "known_as")
+    carried = (
+        "event",
+        "snr",
+        "injected_mass",
+        "injected_lambda_tilde",
+        "injected_radius",
+        "known_as",
+    )
     arrays = (
         {"mass_prior": [prior.name for prior in plan.priors], "star": STARS, "quantile": QUANTILES}
         | {name: events[name].data for name in carried}
@@ -184,7 +187,7 @@ def _lazy_results(
         "eos_prior": eos_prior_name,
         "draws": plan.draws,
         "seed": plan.seed,
-        "conditioned_on": sorted(_conditioned_on(eos)),
+        "conditioned_on": events_named(eos.conditioned_on.values),
         "events_fingerprint": fingerprint(events.event.values, events.fingerprint.values),
         "eos_fingerprint": fingerprint(eos.attrs.get("fingerprint"), eos.eos.values),
     }

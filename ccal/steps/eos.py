@@ -1,11 +1,11 @@
 """`ccal eos`: names, prior draws and files into one set of equations of state."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
 from glob import has_magic
+from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ from ccal.matter.solved import (
     draw_from_prior,
     solve_coefficients,
 )
-from ccal.variables import CURVES, fingerprint, labelled
+from ccal.variables import CURVES, events_named, fingerprint, labelled
 from ccal.version import __version__
 
 MAX_DRAWS = 10_000_000
@@ -52,20 +52,13 @@ def load_eos(
     given = [sources] if isinstance(sources, str | os.PathLike) else sources
     parts: list[dict[str, Any]] = []
     batches: list[Solved] = []
-    entries: list[Entry] = []
-    for source in [*(os.fspath(source) for source in given), None]:
-        draws = source and re.fullmatch(f"({'|'.join(FAMILIES)})(?::(.*))?", source, re.IGNORECASE)
-        if draws and not draws[2] and Path(draws[0]).exists():
-            draws = None
-        if source and not draws:
-            entries += _entries(source)
-            continue
-        if entries:
-            batches += (solved := _solve(entries))
+    for are_draws, run in groupby((os.fspath(source) for source in given), _is_draws):
+        if are_draws:
+            parts += [_prior_draws(source, seed) for source in run]
+        else:
+            solved = _solve([entry for source in run for entry in _entries(source)])
             parts += [_arrays(batch) for batch in solved if batch.names]
-            entries = []
-        if draws:
-            parts.append(_prior_draws(draws[1].lower(), draws[2] or "", seed))
+            batches += solved
     rejected = [reason for batch in batches for reason in batch.rejected]
     if not parts:
         raise CcalError(
@@ -81,9 +74,7 @@ def load_eos(
         arrays["conditioned_on"] = [
             ",".join(sorted({own, *events} - {""})) for own in arrays["conditioned_on"]
         ]
-    used = sorted(
-        {name for entry in set(arrays["conditioned_on"]) for name in entry.split(",") if name}
-    )
+    used = events_named(arrays["conditioned_on"])
     return labelled(
         "eos",
         {"mass": MASS_GRID} | arrays,
@@ -93,6 +84,10 @@ def load_eos(
         notes=[note for batch in batches for note in batch.notes],
         fingerprint=fingerprint(identities, arrays["eos"], used),
     )
+
+
+def _is_draws(source: str) -> bool:
+    return source.partition(":")[0].lower() in FAMILIES and not Path(source).exists()
 
 
 def _entries(source: str) -> list[Entry]:
@@ -144,7 +139,8 @@ def _row(part: int, row: int, drawn: tuple[Any, ...]) -> Any:
     return drawn[part][row].copy()
 
 
-def _prior_draws(family: str, number: str, seed: int) -> dict[str, Any]:
+def _prior_draws(source: str, seed: int) -> dict[str, Any]:
+    family, _, number = source.lower().partition(":")
     if not (number.isdecimal() and len(number) < 20 and 0 < int(number) <= MAX_DRAWS):
         raise CcalError(
             f"{family}:N needs a whole number N from 1 to {MAX_DRAWS:,}, not {number!r}"

@@ -71,11 +71,7 @@ def ingest(
         return _dataset(batches, 0).assign_attrs(skipped=problems)
     with stores.writing(to) as scratch:
         held = None if stores.is_vacant(to) else stores.open_store(to, "events")
-        known = (
-            {}
-            if held is None
-            else dict(zip(held.event.values, held.fingerprint.values, strict=True))
-        )
+        known: dict[Any, str] = {} if held is None else held.fingerprint.to_series().to_dict()
         batches, problems = _read(jobs, known, scratch, skip_bad)
         if held is None:
             stores.create(_dataset(batches, 0), to, scratch)
@@ -87,11 +83,10 @@ def ingest(
 
 def event_samples(events: xr.Dataset, name: str) -> xr.Dataset:
     """One event's samples and settings, out of the ragged dataset."""
-    if name not in require(events, "events").indexes["event"]:
-        raise CcalError(
-            f"no event {name!r}; there are {listing(np.atleast_1d(events.event.values))}"
-        )
-    event = require(events, "events").sel(event=name)
+    events = require(events, "events")
+    if name not in events.indexes["event"]:
+        raise CcalError(f"no event {name!r}; there are {listing(events.event.values)}")
+    event = events.sel(event=name)
     start = int(event.sample_start)
     return event.isel(sample=slice(start, start + int(event.sample_count)))
 
