@@ -1,8 +1,10 @@
 """Files that the pipelines' own libraries wrote (see data/write_fixtures.py), and stored priors."""
 
 import gzip
+import io
 import json
 import pickle
+import shutil
 
 import h5py
 import numpy as np
@@ -48,6 +50,27 @@ def test_a_bilby_result_in_memory():
         3000,
         20,
     )
+
+
+def pycbc_copy(tmp_path, column, config_suffix=""):
+    """The PyCBC fixture with one more column, and more lines in its config."""
+    path = shutil.copy(FIXTURES / "pycbc.hdf", tmp_path)
+    config = "[prior-lambda1]\nname = uniform\nmin-lambda1 = 0\nmax-lambda1 = 5000\n"
+    config += config.replace("lambda1", "lambda2") + config_suffix
+    with h5py.File(path, "r+") as file:
+        file[f"samples/{column}"] = np.full(30, 0.249)
+        file["config_file/1"] = np.frombuffer(pickle.dumps(io.StringIO(config)), "S1")
+    return path
+
+
+def test_pycbc_priors_are_read_whatever_the_other_columns(tmp_path):
+    assert ccal.ingest(pycbc_copy(tmp_path, "symmetric_mass_ratio")).lambda_2_max.item() == 5000
+
+
+def test_a_common_eos_run_is_refused_even_with_derived_components(tmp_path):
+    path = pycbc_copy(tmp_path, "lambdasym", "[prior-lambdasym]\nname = uniform\n")
+    with pytest.raises(ccal.CcalError, match="common EoS"):
+        ccal.ingest(path, tidal_prior="components")
 
 
 def test_lalinference_hdf5():

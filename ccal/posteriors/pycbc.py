@@ -60,8 +60,7 @@ def read_pycbc(tree: Any) -> RawPosterior:
     attributes = getattr(tree, "attrs", {})
     fixed = {name: attributes[name] for name in attributes if recognise(name)}
     raw = from_mapping(fixed | columns)
-    if not any("sym" in name for name in raw.headings):  # those have a message of their own
-        raw.stored = settings_from_shapes(_shapes(_config_text(tree)))
+    raw.stored = settings_from_shapes(_shapes(_config_text(tree)))
     injections = group(tree, "injections")
     raw.injection = injected_values({**getattr(injections, "attrs", {}), **injections})
     return raw
