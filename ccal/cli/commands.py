@@ -118,7 +118,7 @@ def summary(path: Path, csv: bool) -> None:
 def demo(folder: Path) -> None:
     from ccal.steps.demo import demo_events
 
-    paths = events_path, eos_path, _ = [
+    events_path, eos_path, results_path = [
         folder / f"{kind}.zarr" for kind in ("events", "eos", "results")
     ]
     say("Making six closed-form events from the SLy EoS. The first run also compiles the kernels.")
@@ -126,7 +126,15 @@ def demo(folder: Path) -> None:
     if not _is_current(events_path, events):
         stores.save(events, events_path)
     eos(["spectral:2000"], eos_path, Where(), False)
-    run(paths[0], paths[1], paths[2], Where(), False, [], mass_prior=["pe", "double-gaussian"])
+    run(
+        events_path,
+        eos_path,
+        results_path,
+        Where(),
+        False,
+        [],
+        mass_prior=["pe", "double-gaussian"],
+    )
     print("True radii (km):")
     for name, (first, second) in zip(
         events.event.values, events.injected_radius.values, strict=True

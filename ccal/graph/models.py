@@ -14,11 +14,18 @@ from ccal.kernels.curves import Curves
 from ccal.kernels.evidence import default_evidence
 from ccal.kernels.likelihood import Likelihood, tabulate_likelihood
 from ccal.kernels.paper import PaperKde, paper_evidence, tabulate_kde, unconditioned
+from ccal.posteriors.settings import TIDAL_BOUNDS
 from ccal.priors.mass import MassPrior, bounds_reached, check_support, prior_ratio
 
 SAMPLE_INPUTS = ("mass_1_source", "mass_2_source", "lambda_tilde", "redshift", "weight")
-_BOUNDS = ("lambda_1_max", "lambda_2_max", "delta_lambda_max")
-EVENT_INPUTS = ("event", "sample_count", "tidal_prior", "pe_mass_prior", "black_hole", *_BOUNDS)
+EVENT_INPUTS = (
+    "event",
+    "sample_count",
+    "tidal_prior",
+    "pe_mass_prior",
+    "black_hole",
+    *TIDAL_BOUNDS,
+)
 MIN_EFFECTIVE_SAMPLES = 10
 _TIDAL_PRIORS = {
     "tilde": tides.FLAT_IN_TILDE,
@@ -95,7 +102,7 @@ def _model(
     kind = _TIDAL_PRIORS[event["tidal_prior"]]
     if black_hole and kind != tides.FLAT_IN_TILDE:
         kind = tides.FLAT_IN_LAMBDA_2 if kind == tides.FLAT_IN_COMPONENTS else tides.FLAT_IN_TILDE
-    bounds = np.array([event[name] for name in _BOUNDS], float)
+    bounds = np.array([event[name] for name in TIDAL_BOUNDS], float)
     likelihood = tabulate_likelihood(cells, tilde, squares, kind, bounds, black_hole)
     return Model(cells, stars, likelihood), effective
 

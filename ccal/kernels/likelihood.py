@@ -133,10 +133,10 @@ def _node_of(x: float) -> int:
 @fast_kernel
 def _fit_marginal(
     counts: Floats, squares: Floats, window: tuple[float, float], prior_slope: float
-) -> tuple[Floats, Floats, Floats]:
-    """ln g and its variance at every node, and the counts expected at those that were fitted.
+) -> tuple[Floats, Floats, int, Floats]:
+    """ln g and its variance at every node; the first fitted node, and the counts expected from it.
 
-    The tidal prior is proportional to 1 + prior_slope * x. Unfitted nodes expect -1.
+    The tidal prior is proportional to 1 + prior_slope * x.
     """
     first = min(max(_node_of(window[0]) - 1, 0), NODES // 2 - 4)
     last = max(min(_node_of(window[1]) + 1, NODES - 1), first + 8)
@@ -151,28 +151,29 @@ def _fit_marginal(
         for node in range(first, last + 1):
             data[0, node - first] += counts[cell, node]
     fitted, fitted_variance = fit_log_density(CENTRES[first : last + 1], data)
-    log_g, variance, expected = np.empty(NODES), np.empty(NODES), np.zeros(NODES) - 1
+    log_g, variance, expected = np.empty(NODES), np.empty(NODES), np.empty(fitted.size)
     for i in range(fitted.size):
         log_g[first + i], variance[first + i] = fitted[i], fitted_variance[i]
-        expected[first + i] = data[1, i] * np.exp(fitted[i])
+        expected[i] = data[1, i] * np.exp(fitted[i])
     _extend_tails(log_g, variance, first, last)
-    return log_g, variance, expected
+    return log_g, variance, first, expected
 
 
 @fast_kernel
 def _share_among_cells(
-    log_g: Floats, counts: Floats, squares: Floats, expected: Floats, cell_totals: Floats
+    log_g: Floats,
+    counts: Floats,
+    squares: Floats,
+    first: int,
+    expected: Floats,
+    cell_totals: Floats,
 ) -> tuple[Floats, Floats]:
     """The table g(y) P(cell | y), and the relative variance of the local average at each node."""
-    first, size, cells = (
-        int(np.argmax(expected != -1)),
-        int(np.sum(expected != -1)),
-        cell_totals.size,
-    )
+    size, cells = expected.size, cell_totals.size
     # Dividing by the expected counts keeps the average from leaning towards the peak.
     per_count, relative = np.empty(size), np.empty((cells + 1, size), np.float32)
     for i in range(size):
-        per_count[i] = 1 / (expected[first + i] + 0.2)
+        per_count[i] = 1 / (expected[i] + 0.2)
         relative[cells, i] = squares[first + i] * per_count[i] ** 2
     for cell in range(cells):
         for i in range(size):
@@ -232,8 +233,8 @@ def tabulate_likelihood(
         counts[np.uint32(cells.of_sample[i]), node] += worth
         squares[node] += square_weight[i] * (worth / cells.weight[i]) ** 2
     window, prior_slope = _observed_window(y, centre, sigma), sigma / centre if rises else 0.0
-    log_g, fit_variance, expected = _fit_marginal(counts, squares, window, prior_slope)
-    table, local_variance = _share_among_cells(log_g, counts, squares, expected, cells.total)
+    log_g, fit_variance, first, expected = _fit_marginal(counts, squares, window, prior_slope)
+    table, local_variance = _share_among_cells(log_g, counts, squares, first, expected, cells.total)
 
     coefficient = np.empty((2, cell_count))
     for cell in range(cell_count):

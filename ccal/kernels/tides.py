@@ -21,6 +21,13 @@ def component_masses(chirp: Any, mass_ratio: Any) -> tuple[Any, Any]:
     return mass_1, mass_1 * mass_ratio
 
 
+def partner_mass(one: Floats, chirp: Floats) -> Floats:
+    """The other mass: the one positive root of x^3 = a (x + 1), with x = other / one."""
+    a = ((chirp / one) ** 5).astype(complex)
+    root = (a / 2 + np.sqrt(a * a / 4 - a**3 / 27)) ** (1 / 3)
+    return np.asarray(one * (root + a / (3 * root)).real)
+
+
 def mass_ratio_of(eta: Any) -> Any:
     """The ratio q <= 1 that has the symmetric mass ratio `eta`."""
     difference = np.sqrt(np.maximum(1 - 4 * eta, 0))

@@ -89,11 +89,12 @@ def _known_as(name: str, mass: Floats, redshift: Floats) -> str:
 
 def _snr(raw: RawPosterior) -> float:
     """The stored network SNR, or the median of the samples'."""
+    if raw.snr is not None:
+        return raw.snr
+    if "snr" in raw.columns:
+        return float(np.median(raw.columns["snr"]))
     detectors = [values for name, values in raw.columns.items() if name.startswith("snr_")]
-    if raw.snr is not None or not (detectors or "snr" in raw.columns):
-        return np.nan if raw.snr is None else raw.snr
-    network = raw.columns["snr"] if "snr" in raw.columns else np.linalg.norm(detectors, axis=0)
-    return float(np.median(network))
+    return float(np.median(np.linalg.norm(detectors, axis=0))) if detectors else np.nan
 
 
 def _injected(injection: dict[str, Floats], settings: Settings) -> dict[str, Any]:

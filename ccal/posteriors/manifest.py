@@ -12,12 +12,12 @@ import yaml
 from ccal.errors import CcalError, about, listing
 from ccal.files.layout import is_filled
 from ccal.files.paths import decode, file_name, is_url, read_bytes, shown
-from ccal.posteriors.settings import Settings
+from ccal.posteriors.settings import CHOICES, TIDAL_BOUNDS, Settings
 
 MAX_BYTES = 64 * 2**20
 _KEYS = ("file", "name", *(field.name for field in fields(Settings)))
 _SYNONYMS = {"path": "file", "filename": "file", "event": "name", "z": "redshift"}
-_NUMBERS = ("redshift", "lambda_1_max", "lambda_2_max", "delta_lambda_max")
+_NUMBERS = ("redshift", *TIDAL_BOUNDS)
 
 
 class Listed(NamedTuple):
@@ -86,7 +86,7 @@ def _listed(row: dict[Any, Any], folder: str) -> Listed:
                 raise CcalError(f"{key} must be a plain number, not {value!r}") from None
         elif key == "columns":
             values[key] = tuple(re.split(r"[\s,;]+", value))
-        elif key in ("tidal_prior", "pe_mass_prior", "frame"):
+        elif key in CHOICES:
             values[key] = value.lower()
     file, name = values.pop("file"), values.pop("name", None)
     if not is_url(file) and not Path(file).expanduser().is_absolute():

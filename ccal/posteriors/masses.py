@@ -6,7 +6,7 @@ import numpy as np
 
 from ccal.errors import CcalError
 from ccal.kernels.compile import Floats
-from ccal.kernels.tides import component_masses, mass_ratio_of
+from ccal.kernels.tides import component_masses, mass_ratio_of, partner_mass
 from ccal.posteriors.cosmology import DEFAULT_COSMOLOGY, redshift_at
 from ccal.posteriors.settings import Settings
 
@@ -43,13 +43,6 @@ def _ratio(columns: dict[str, Floats]) -> Floats | None:
     return None
 
 
-def _partner(one: Floats, chirp: Floats) -> Floats:
-    """The other mass: the one positive root of x^3 = a (x + 1), with x = other / one."""
-    a = ((chirp / one) ** 5).astype(complex)
-    root = (a / 2 + np.sqrt(a * a / 4 - a**3 / 27)) ** (1 / 3)
-    return np.asarray(one * (root + a / (3 * root)).real)
-
-
 def _pair(columns: dict[str, Floats], tag: str) -> Floats | None:
     """Both masses in the frame that `tag` marks, preferring stored components."""
     first, second, chirp, total = (
@@ -70,7 +63,7 @@ def _pair(columns: dict[str, Floats], tag: str) -> Floats | None:
         if one is not None and total is not None:
             return np.array([one, total - one][::order])
         if one is not None and chirp is not None:
-            return np.array([one, _partner(one, chirp)][::order])
+            return np.array([one, partner_mass(one, chirp)][::order])
     return None
 
 

@@ -15,13 +15,13 @@ from ccal.posteriors.tables import from_mapping, injected_values
 from ccal.posteriors.tidal import TIDAL_COLUMNS
 
 
-def _is_table(node: Any) -> bool:
+def _is_compound(node: Any) -> bool:
     return bool(getattr(getattr(node, "dtype", None), "names", None))
 
 
 def _columns(node: Any) -> Mapping[str, Any]:
     """A table's columns, whether it is compound, or names beside rows, or a mapping already."""
-    if _is_table(node):
+    if _is_compound(node):
         wanted = [name for name in node.dtype.names if recognise(name)]
         rows = node.fields(wanted)[()] if wanted else None
         return {name: rows[name] if name in wanted else None for name in node.dtype.names}  # type: ignore[index]
@@ -115,7 +115,7 @@ def read_tree(tree: Mapping[str, Any], label: str | None) -> RawPosterior:
         name
         for name in tables
         if not re.search("prior$", name)
-        and (_is_table(tables[name]) or "parameter_names" in group(tables, name))
+        and (_is_compound(tables[name]) or "parameter_names" in group(tables, name))
     ]
     if not labels:
         raise CcalError(

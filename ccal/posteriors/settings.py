@@ -10,8 +10,9 @@ TIDAL_PRIORS = {
     "tilde": "flat in Lambda-tilde and delta-Lambda-tilde, negative components allowed",
     "tilde-positive": "the same with Lambda1, Lambda2 >= 0 enforced",
 }
+TIDAL_BOUNDS = ("lambda_1_max", "lambda_2_max", "delta_lambda_max")
 PE_MASS_PRIORS = ("components", "chirp-q", "components-source", "chirp-q-source")
-_CHOICES = {
+CHOICES = {
     "tidal_prior": tuple(TIDAL_PRIORS),
     "pe_mass_prior": PE_MASS_PRIORS,
     "frame": ("source", "detector"),
@@ -34,12 +35,12 @@ class Settings:
     label: str | None = None
 
     def checked(self) -> "Settings":
-        for name, choices in _CHOICES.items():
+        for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices):
                 raise CcalError(f"{flag(name)} must be one of {', '.join(choices)}, not {value!r}")
         if self.redshift is not None and not 0 <= self.redshift < 100:
             raise CcalError(f"--redshift must lie between 0 and 100, not {self.redshift}")
-        for name in ("lambda_1_max", "lambda_2_max", "delta_lambda_max"):
+        for name in TIDAL_BOUNDS:
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise CcalError(f"{flag(name)} must be positive, not {value}")
         return self

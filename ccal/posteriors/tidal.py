@@ -7,7 +7,7 @@ import numpy as np
 from ccal.errors import CcalError
 from ccal.kernels.compile import Floats
 from ccal.kernels.tides import delta_coefficients, tilde_coefficients
-from ccal.posteriors.settings import TIDAL_PRIORS, Settings, flag
+from ccal.posteriors.settings import TIDAL_BOUNDS, TIDAL_PRIORS, Settings, flag
 
 ROUND_OFF = 0.5  # a Lambda this little below zero is zero; text files keep few digits
 MAX_TILDE = 1e8
@@ -47,7 +47,7 @@ def ordered_tides(columns: dict[str, Floats], q: Floats, swapped: np.ndarray) ->
         raise CcalError(f"Lambda-tilde reaches {abs(tilde).max():g}; give dimensionless Lambdas")
     if not np.any(tilde):
         raise CcalError("its tidal parameters are all zero, as for two black holes")
-    if np.all(components[1] == 0) or np.mean(components[1] == 0) > 0.05:
+    if np.mean(components[1] == 0) > 0.05:
         raise CcalError(
             "the lighter star's Lambda is fixed at zero; only the heavier may be a black hole"
         )
@@ -87,7 +87,7 @@ def checked_against_prior(
             "the PE's tidal prior is unknown, and it moves radii by up to 0.7 km. "
             f"Give --tidal-prior, one of: {choices}"
         )
-    bounds = dict.fromkeys(("lambda_1_max", "lambda_2_max", "delta_lambda_max"), np.inf)
+    bounds = dict.fromkeys(TIDAL_BOUNDS, np.inf)
     if prior == "tilde":
         return tides, bounds
     negative = (tides.components < -ROUND_OFF).any(axis=0) | (tides.tilde < -ROUND_OFF)

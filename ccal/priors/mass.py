@@ -9,7 +9,7 @@ import numpy as np
 from ccal.errors import CcalError
 from ccal.kernels.compile import Floats
 from ccal.kernels.edges import abrupt_ends
-from ccal.kernels.tides import chirp_mass, component_masses
+from ccal.kernels.tides import chirp_mass, component_masses, partner_mass
 from ccal.posteriors.settings import PE_MASS_PRIORS
 
 Density: TypeAlias = Callable[[Floats, Floats], Any]
@@ -95,11 +95,6 @@ class Bound:
     mirrored_mass: Floats
 
 
-def _partner(new: Floats, old: Floats, other: Floats) -> Floats:
-    """The other mass after one has moved a little at a fixed chirp mass."""
-    return np.asarray(other * (old / new) ** ((2 * old + 3 * other) / (3 * old + 2 * other)))
-
-
 def bounds_reached(mass: Floats, redshift: Floats) -> Iterator[Bound]:
     """The bounds of the PE's mass prior that cut the posterior off, other than q = 1."""
     stretch = np.nan_to_num(1 + redshift, nan=1.0)
@@ -109,8 +104,8 @@ def bounds_reached(mass: Floats, redshift: Floats) -> Iterator[Bound]:
     coordinates: dict[str, tuple[Floats, Callable[[Floats, Any], Any]]] = {
         "mass ratio": (q, lambda new, at: component_masses(fifth_power[at] ** 0.2, new)),
         "chirp mass": (fifth_power, lambda new, at: component_masses(new**0.2, q[at])),
-        "m1": (first, lambda new, at: (new, _partner(new, first[at], second[at]))),
-        "m2": (second, lambda new, at: (_partner(new, second[at], first[at]), new)),
+        "m1": (first, lambda new, at: (new, partner_mass(new, fifth_power[at] ** 0.2))),
+        "m2": (second, lambda new, at: (partner_mass(new, fifth_power[at] ** 0.2), new)),
     }
     for name, (values, masses_at) in coordinates.items():
         low, high, probe = abrupt_ends(values)
