@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ccal.steps.analysis import evidence, run
     from ccal.steps.eos import load_eos
     from ccal.steps.ingestion import event_samples, ingest
+    from ccal.steps.simulation import simulate
     from ccal.steps.summaries import summary
     from ccal.stores import open_store, save
 
@@ -22,6 +23,7 @@ _HOMES = {
     "open_store": "stores",
     "run": "steps.analysis",
     "save": "stores",
+    "simulate": "steps.simulation",
     "summary": "steps.summaries",
 }
 __all__ = [
@@ -34,6 +36,7 @@ __all__ = [
     "open_store",
     "run",
     "save",
+    "simulate",
     "summary",
 ]
 

@@ -29,7 +29,8 @@ from ccal.variables import DECLARED, FORMAT_VERSION, Kind, fingerprint, require
 Location: TypeAlias = str | PathLike[str]
 CHUNK_BYTES = 2**20
 _CRC_OF_WHOLE_CHUNK = 0x48674BC7  # the CRC-32C of any bytes followed by their own
-_GROWING = ("sample", "event", "eos")  # the first that a variable has is the one to chunk along
+# The first of these that a variable has is the one to chunk along.
+_GROWING = ("sample", "event", "injection", "eos")
 
 
 class _WholeStore(LocalStore):
@@ -72,7 +73,7 @@ def open_store(path: Location, kind: Kind | None = None) -> xr.Dataset:
     version = f"{root}-{(root / 'zarr.json').stat().st_mtime_ns}"
     for name in dataset.data_vars:
         variable = dataset.variables[name]
-        if variable.dims[0] == "event" or (
+        if variable.dims[0] in ("event", "injection") or (
             variable.dims == ("eos",) and variable.dtype.kind == "T"
         ):
             variable.load()  # a few facts for each event or EoS, which shape the graph
@@ -193,6 +194,6 @@ def _store_chunks(variable: xr.Variable, grows: bool) -> tuple[int, ...]:
             chunks[axis] = 1
         size = int(np.prod(chunks)) * variable.dtype.itemsize
         chunks[axis] *= max(CHUNK_BYTES // max(size, 1), 1)
-        if not grows or dim == "event":
+        if not grows or dim != "sample":
             chunks[axis] = min(chunks[axis], 4096 if grows else variable.shape[axis])
     return tuple(max(size, 1) for size in chunks)

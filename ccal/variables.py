@@ -55,6 +55,34 @@ EVENTS = _EVENT | {
     "source": Variable("event", "1", "name of the file read"),
     "fingerprint": Variable("event", "1", "digest of the event's samples and priors"),
 }
+# A simulation lists every binary, detected or not, with these parameters.
+INJECTED = {
+    "mass_1_source": ("Msun", "source-frame mass of the heavier star"),
+    "mass_2_source": ("Msun", "source-frame mass of the lighter star"),
+    "lambda_1": ("1", "tidal deformability of the heavier star"),
+    "lambda_2": ("1", "tidal deformability of the lighter star"),
+    "radius_1": ("km", "radius of the heavier star"),
+    "radius_2": ("km", "radius of the lighter star"),
+    "chi_1": ("1", "aligned spin of the heavier star"),
+    "chi_2": ("1", "aligned spin of the lighter star"),
+    "luminosity_distance": ("Mpc", "luminosity distance"),
+    "redshift": ("1", "redshift"),
+    "ra": ("rad", "right ascension"),
+    "dec": ("rad", "declination"),
+    "theta_jn": ("rad", "inclination"),
+    "psi": ("rad", "polarisation angle"),
+    "phase": ("rad", "orbital phase"),
+    "geocent_time": ("s", "GPS time of the merger"),
+}
+EVENTS |= {
+    "injection": Variable("injection", "1", "binary's name, and its event's", False),
+    "injection_snr": Variable("injection", "1", "network signal-to-noise ratio", False),
+    "injection_status": Variable("injection", "1", "detected, undetected or failed", False),
+    **{
+        f"injection_{name}": Variable("injection", units, f"injected {meaning}", False)
+        for name, (units, meaning) in INJECTED.items()
+    },
+}
 SAMPLE_VARIABLES = tuple(name for name, variable in EVENTS.items() if variable.dims == "sample")
 
 EOS = {

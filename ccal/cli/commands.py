@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import xarray as xr
 from dask.system import CPU_COUNT
 
@@ -16,6 +17,7 @@ from ccal.errors import CcalError, listing
 
 # Past both of these, the GIL holds threads back by more than processes take to start.
 LARGE_RUN_EVIDENCES, FEW_CORES = 10_000_000, 4
+FEW_BINARIES = 8  # are simulated before worker processes would have started
 
 
 class Where(NamedTuple):
@@ -102,7 +104,23 @@ def run(
     tables.print_table(stores.open_store(to))
 
 
+def simulate(to: Path, where: Where, **options: Any) -> None:
+    # The samplers hold the GIL, so only processes run them side by side.
+    is_large = options["sampler"] != "fast" or (options["events"] or np.inf) > FEW_BINARIES
+    with _computing("Simulating", where, cluster=False, is_large=is_large):
+        events = ccal.simulate(to=to, **options)
+    _say_remarks(events)
+    binaries = f"{events.sizes['injection']:,} binaries ({events.attrs['added']:,} new)"
+    say(f"{to} holds {_count(events.sizes['event'], 'event')} out of {binaries}.")
+    tables.print_table(events, most=10)
+
+
 def _say_remarks(dataset: xr.Dataset) -> None:
+    for name, status in (
+        dataset.injection_status.to_series().items() if "injection" in dataset else ()
+    ):
+        if status.startswith("failed"):
+            say(f"{name} was detected but is left out, because its PE {status}")
     for reason in dataset.attrs.get("rejected", ()):
         say(f"rejected {reason}")
     for note in dataset.attrs.get("notes", ()):

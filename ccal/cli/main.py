@@ -178,6 +178,66 @@ def run(
     )
 
 
+@app.command(epilog="Example: ccal simulate --network ECC --eos SLy --events 20")
+def simulate(
+    network: Annotated[str, Option(metavar="O5|A#|ECC|FILE", help="The detectors.")],
+    eos: Annotated[
+        str | None, Option(metavar="SOURCE", help="The true EoS: a name, a file or a store.")
+    ] = None,
+    member: Annotated[
+        str | None, Option(metavar="NAME", help="Which EoS, if the source has several.")
+    ] = None,
+    events: Annotated[
+        int | None, Option(metavar="N", help="Binaries, detected or not. [default: 100]")
+    ] = None,
+    injections: Annotated[
+        str | None, Option(metavar="FILE", help="A table of your own binaries.")
+    ] = None,
+    frame: Annotated[
+        str | None, Option(metavar="source|detector", help="The frame of its unlabelled masses.")
+    ] = None,
+    threshold: Annotated[float, Option(metavar="SNR", help="The network SNR to detect.")] = 10.0,
+    sampler: Annotated[
+        str, Option(metavar="fast|dynesty", help="A second an event, or hours.")
+    ] = "fast",
+    noise: Annotated[str, Option(metavar="zero|gaussian", help="Gaussian needs dynesty.")] = "zero",
+    nlive: Annotated[int | None, Option(metavar="N", help="For dynesty. [default: 1024]")] = None,
+    naccept: Annotated[int | None, Option(metavar="N", help="For dynesty. [default: 60]")] = None,
+    walks: Annotated[int | None, Option(metavar="N", help="For dynesty. [default: 100]")] = None,
+    maxmcmc: Annotated[int | None, Option(metavar="N", help="For dynesty. [default: 5000]")] = None,
+    to: Annotated[Path, _to("events")] = Path("stores/events.zarr"),
+    posteriors: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Keep each event's whole posterior here.")
+    ] = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    config: Config = None,
+) -> None:
+    """Simulate binaries, detect them and estimate their parameters."""
+    from ccal.cli import commands
+
+    dynesty = {"nlive": nlive, "naccept": naccept, "walks": walks, "maxmcmc": maxmcmc}
+    commands.simulate(
+        to,
+        commands.Where(scheduler, workers, config),
+        network=network,
+        eos=eos,
+        member=member,
+        events=events,
+        injections=injections,
+        frame=frame,
+        threshold=threshold,
+        sampler=sampler,
+        noise=noise,
+        dynesty={name: value for name, value in dynesty.items() if value is not None},
+        posteriors=posteriors,
+        seed=seed,
+        overwrite=overwrite,
+    )
+
+
 @app.command(epilog="Example: ccal summary stores/results.zarr --csv > radii.csv")
 def summary(
     store: Annotated[Path, Argument(metavar="STORE", help="Any store that ccal wrote.")],

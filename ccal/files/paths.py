@@ -84,6 +84,13 @@ def absolute(location: str) -> str:
     return location if is_url(location) else os.path.abspath(os.path.expanduser(location))
 
 
+def beside(location: str, name: str) -> str:
+    """A path that a file of settings gives, which is relative to that file's own folder."""
+    folder = location.rpartition("/")[0]
+    is_absolute = is_url(name) or Path(name).expanduser().is_absolute()
+    return name if is_absolute or not folder else f"{folder}/{name}"
+
+
 def _contents(location: str) -> bytes:
     compression = COMPRESSIONS.get(file_name(location).rpartition(".")[2].lower())
     if not compression and not is_url(location):

@@ -77,11 +77,28 @@ def in_batches(items: Sequence[Item], most: int) -> list[list[Item]]:
 
 
 def compute_each(
-    stage: str, function: Callable[..., Item], work: Sequence[tuple[Any, ...]]
+    stage: str,
+    function: Callable[..., Item],
+    work: Sequence[tuple[Any, ...]],
+    shared: Any = None,
 ) -> list[Item]:
-    """Call `function` on each tuple of arguments, as Dask tasks."""
+    """Call `function` on each tuple of arguments, as Dask tasks.
+
+    `shared` is a first argument, or a list with one for each task. The graph holds each once.
+    """
+    firsts = shared if isinstance(shared, list) else [shared] * len(work)
+    nodes = {
+        key: [] if first is None else [delayed(first, f"share-{uuid4().hex}", traverse=False)]
+        for key, first in {id(first): first for first in firsts}.items()
+    }
     tasks = [
-        delayed(partial(function, *arguments), name=f"{stage}-{uuid4().hex}")()
-        for arguments in work
+        delayed(partial(_call, function, arguments), name=f"{stage}-{uuid4().hex}")(
+            *nodes[id(first)]
+        )
+        for first, arguments in zip(firsts, work, strict=True)
     ]
     return list(compute(*tasks))
+
+
+def _call(function: Callable[..., Item], arguments: tuple[Any, ...], *first: Any) -> Item:
+    return function(*first, *arguments)

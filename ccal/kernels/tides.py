@@ -50,6 +50,11 @@ def delta_coefficients(q: Any) -> tuple[Any, Any]:
     return (even + odd) / 2638, (even - odd) / 2638
 
 
+def component_lambdas(q: Any, tilde: Any, delta: Any) -> tuple[Any, Any]:
+    (a, b), (c, d) = tilde_coefficients(q), delta_coefficients(q)
+    return (d * tilde - b * delta) / (a * d - b * c), (a * delta - c * tilde) / (a * d - b * c)
+
+
 @kernel
 def tidal_prior_density(kind: int, bounds: Floats, mass: Floats, tilde: Floats) -> Floats:
     """The PE's prior density of each sample's Lambda-tilde given its masses, up to a constant.

@@ -1,7 +1,7 @@
 """The names that pipelines give to posterior columns, mapped onto bilby's."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -71,12 +71,14 @@ def recognise(heading: str) -> tuple[str, float] | None:
     return _ALIASES[name], _IN_MPC.get(unit, 1.0)
 
 
-def standard_columns(named: Iterable[tuple[str, Any]]) -> dict[str, Floats]:
+def standard_columns(
+    named: Iterable[tuple[str, Any]], meaning: Callable[[str], tuple[str, float] | None] = recognise
+) -> dict[str, Floats]:
     """The recognised columns, as vectors of equal length under their standard names."""
     columns: dict[str, Floats] = {}
     origins: dict[str, str] = {}
     for heading, values in named:
-        if not (known := recognise(heading)):
+        if not (known := meaning(heading)):
             continue
         name, factor = known
         array = np.atleast_1d(np.squeeze(np.asarray(values)))

@@ -48,3 +48,11 @@ def redshift_at(distance: Floats, cosmology: str) -> Floats:
             f"distances run from {distance.min():g} to {distance.max():g}; give them in Mpc"
         )
     return np.asarray(np.exp(np.interp(np.log(distance), log_distance, log_redshift)))
+
+
+def distance_at(redshift: Floats, cosmology: str) -> Floats:
+    """The luminosity distance, in Mpc."""
+    log_distance, log_redshift = _table(cosmology)
+    if not (redshift.min() > 0 and np.log(redshift.max()) < log_redshift[-1]):
+        raise CcalError(f"redshifts run from {redshift.min():g} to {redshift.max():g}; check them")
+    return np.asarray(np.exp(np.interp(np.log(redshift), log_redshift, log_distance)))

@@ -4,14 +4,13 @@ import csv
 import re
 from dataclasses import fields
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
 from ccal.errors import CcalError, about, listing
 from ccal.files.layout import is_filled
-from ccal.files.paths import decode, file_name, is_url, read_bytes, shown
+from ccal.files.paths import beside, decode, file_name, read_bytes, shown
 from ccal.posteriors.settings import CHOICES, TIDAL_BOUNDS, Settings
 
 MAX_BYTES = 64 * 2**20
@@ -63,7 +62,7 @@ def _yaml_rows(text: str) -> list[dict[Any, Any]]:
     return tree
 
 
-def _listed(row: dict[Any, Any], folder: str) -> Listed:
+def _listed(row: dict[Any, Any], location: str) -> Listed:
     values: dict[str, Any] = {}
     for heading, value in row.items():
         if isinstance(value, list) and all(isinstance(item, str) for item in value):
@@ -89,9 +88,7 @@ def _listed(row: dict[Any, Any], folder: str) -> Listed:
         elif key in CHOICES:
             values[key] = value.lower()
     file, name = values.pop("file"), values.pop("name", None)
-    if not is_url(file) and not Path(file).expanduser().is_absolute():
-        file = f"{folder}/{file}" if folder else file
-    return Listed(file, name, Settings(**values).checked())
+    return Listed(beside(location, file), name, Settings(**values).checked())
 
 
 def read_manifest(location: str) -> list[Listed]:
@@ -108,5 +105,5 @@ def read_manifest(location: str) -> list[Listed]:
         entries = []
         for number, row in enumerate(rows, 1):
             with about(f"entry {number}"):
-                entries.append(_listed(row, location.rpartition("/")[0]))
+                entries.append(_listed(row, location))
         return entries

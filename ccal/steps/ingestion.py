@@ -67,16 +67,16 @@ def ingest(
     ).checked()
     jobs = plan_jobs(posteriors, name, os.fspath(manifest) if manifest else None, settings)
     if to is None:
-        batches, problems = _read(jobs, {}, None, skip_bad)
-        return _dataset(batches, 0).assign_attrs(skipped=problems)
+        batches, problems = read_jobs(jobs, {}, None, skip_bad)
+        return events_dataset(batches, 0).assign_attrs(skipped=problems)
     with stores.writing(to) as scratch:
         held = None if stores.is_vacant(to) else stores.open_store(to, "events")
         known: dict[Any, str] = {} if held is None else held.fingerprint.to_series().to_dict()
-        batches, problems = _read(jobs, known, scratch, skip_bad)
+        batches, problems = read_jobs(jobs, known, scratch, skip_bad)
         if held is None:
-            stores.create(_dataset(batches, 0), to, scratch)
+            stores.create(events_dataset(batches, 0), to, scratch)
         elif batches:
-            stores.append(_dataset(batches, held.sizes["sample"]), to)
+            stores.append(events_dataset(batches, held.sizes["sample"]), to)
     added = sum(len(batch.facts) for batch in batches)
     return stores.open_store(to).assign_attrs(skipped=problems, added=added)
 
@@ -118,7 +118,7 @@ def _read_batch(jobs: list[Job], known: dict[str, str], spill: Path | None) -> _
     return _Batch(facts, problems, spill)
 
 
-def _read(
+def read_jobs(
     jobs: list[Job], known: dict[str, str], scratch: Path | None, skip_bad: bool
 ) -> tuple[list[_Batch], list[str]]:
     work = [
@@ -149,7 +149,7 @@ def _spilled_row(path: Path, row: int) -> np.ndarray:
     return np.array(np.load(path, mmap_mode="r")[row])
 
 
-def _dataset(batches: list[_Batch], first_sample: int) -> xr.Dataset:
+def events_dataset(batches: list[_Batch], first_sample: int) -> xr.Dataset:
     facts = [event for batch in batches for event in batch.facts]
     arrays: dict[str, Any] = {name: [event[name] for event in facts] for name in facts[0]}
     ends = first_sample + np.cumsum(arrays["sample_count"])

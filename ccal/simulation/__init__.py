@@ -1,0 +1,1 @@
+"""Simulated detectors, binaries and parameter estimation. The analysis never imports this."""
