@@ -14,7 +14,11 @@ def about(subject: object) -> Iterator[None]:
     try:
         yield
     except CcalError as error:
-        raise CcalError(f"{subject}: {error}") from None
+        raise CcalError(f"{subject}: {error}" if subject else error) from None
+
+
+def count_of(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -24,7 +24,7 @@ from zarr.core.buffer import Buffer
 from zarr.storage import LocalStore
 
 from ccal.errors import CcalError, about
-from ccal.variables import DECLARED, FORMAT_VERSION, Kind, fingerprint, require
+from ccal.variables import DECLARED, FORMAT_VERSION, Kind, fingerprint, kind_of, require
 
 Location: TypeAlias = str | PathLike[str]
 CHUNK_BYTES = 2**20
@@ -106,6 +106,21 @@ def writing(path: Location) -> Iterator[Path]:
                 shutil.rmtree(scratch, ignore_errors=True)
 
 
+def held_at(path: Location, kind: Kind | None = None) -> xr.Dataset | None:
+    """The store, if a whole one is there."""
+    try:
+        return open_store(path, kind)
+    except CcalError:
+        return None
+
+
+def is_current(path: Location, dataset: xr.Dataset) -> bool:
+    """Whether the store already holds this very dataset."""
+    held = held_at(path)
+    keys = ("fingerprint", "ccal_version")
+    return held is not None and all(held.attrs.get(key) == dataset.attrs[key] for key in keys)
+
+
 def is_vacant(path: Location) -> bool:
     root = _folder(path)
     return not root.exists() or (root.is_dir() and not any(root.iterdir()))
@@ -127,10 +142,9 @@ def check_destination(path: Location, kind: str, overwrite: bool) -> None:
 
 def save(dataset: xr.Dataset, path: Location, *, overwrite: bool = False) -> xr.Dataset:
     """Compute a dataset into a store, chunk by chunk, and return the store, opened."""
-    if dataset.attrs.get("ccal_kind") not in DECLARED:
-        raise CcalError("this is not a dataset that ccal made; use its own to_zarr method")
+    kind = kind_of(dataset)
     with writing(path) as scratch:
-        check_destination(path, dataset.attrs["ccal_kind"], overwrite)
+        check_destination(path, kind, overwrite)
         create(dataset, path, scratch)
     return open_store(path)
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 import xarray as xr
@@ -13,9 +13,10 @@ from ccal.version import __version__
 
 FORMAT_VERSION = 1
 QUANTILES = np.array([0.05, 0.16, 0.5, 0.84, 0.95])
+PERCENTILES = np.arange(1, 100)
 STARS = np.array([1, 2])
 TEXT = np.dtypes.StringDType()
-Kind = Literal["events", "eos", "results"]
+Kind = Literal["events", "eos", "results", "study"]
 
 
 class Variable(NamedTuple):
@@ -74,7 +75,15 @@ INJECTED = {
     "phase": ("rad", "orbital phase"),
     "geocent_time": ("s", "GPS time of the merger"),
 }
+_TRUE_CURVE = Variable("eos_mass", "km", "radius under the injected EoS", False)
 EVENTS |= {
+    "eos_mass": Variable("eos_mass", "Msun", "gravitational mass", False),
+    "injected_eos_radius": _TRUE_CURVE,
+    "frequency": Variable("frequency", "Hz", "frequency", False),
+    "noise_curve": Variable("detector", "1", "name of the detector's noise curve", False),
+    "noise_amplitude": Variable(
+        "detector frequency", "Hz^-1/2", "noise amplitude spectral density", False
+    ),
     "injection": Variable("injection", "1", "binary's name, and its event's", False),
     "injection_snr": Variable("injection", "1", "network signal-to-noise ratio", False),
     "injection_status": Variable("injection", "1", "detected, undetected or failed", False),
@@ -115,6 +124,8 @@ RESULTS = (
     | {
         "mass_prior": Variable("mass_prior", "1", "mass prior"),
         "quantile": Variable("quantile", "1", "quantile"),
+        "percentile": Variable("percentile", "%", "percentile"),
+        "injected_eos_radius": _TRUE_CURVE,
         "event_fingerprint": EVENTS["fingerprint"],
         "known_as": EVENTS["known_as"],
         "eos_prior": Variable("eos", "1", "prior probability of the EoS"),
@@ -124,6 +135,10 @@ RESULTS = (
         ),
         "radius": Variable("mass_prior event star quantile", "km", "radius"),
         "mass": Variable("mass_prior event star quantile", "Msun", "source-frame mass"),
+        "radius_percentiles": Variable("mass_prior event star percentile", "km", "radius"),
+        "mass_percentiles": Variable(
+            "mass_prior event star percentile", "Msun", "source-frame mass"
+        ),
         "effective_eos_count": Variable("mass_prior event", "1", "effective number of EoS"),
         "effective_sample_size": Variable("mass_prior event", "1", "effective number of samples"),
         "status": Variable("mass_prior event", "1", "ok, or what is wrong with the result"),
@@ -132,8 +147,38 @@ RESULTS = (
         "eos_samples": Variable("mass_prior event draw", "1", "index of the drawn EoS", False),
     }
 )
-DECLARED: dict[str, dict[str, Variable]] = {"events": EVENTS, "eos": EOS, "results": RESULTS}
-COMMANDS = {"events": "ccal ingest", "eos": "ccal eos", "results": "ccal run"}
+
+# A study stacks the results of its runs, and lists every binary in each, detected or not.
+RUN_DIMS = ("analysis", "network", "injected_eos")
+
+
+def _stacked(name: str, variable: Variable) -> Variable:
+    dims = variable.dims.split()
+    outer: tuple[str, ...]
+    outer = RUN_DIMS if "mass_prior" in dims else RUN_DIMS[1:] if "event" in dims else ()
+    outer = {"eos_prior": RUN_DIMS[:1], "injected_eos_radius": RUN_DIMS[2:]}.get(name, outer)
+    return variable if name in dims else variable._replace(dims=" ".join([*outer, *dims]))
+
+
+STUDY = {
+    "analysis": Variable("analysis", "1", "a method and an EoS prior"),
+    "network": Variable("network", "1", "detector network"),
+    "injected_eos": Variable("injected_eos", "1", "true EoS"),
+    "run_fingerprint": Variable(" ".join(RUN_DIMS), "1", "digest of the run's inputs and settings"),
+    "frequency": EVENTS["frequency"],
+    **{
+        name: EVENTS[name]._replace(dims=f"network {EVENTS[name].dims}")
+        for name in ("noise_curve", "noise_amplitude")
+    },
+    **{name: _stacked(name, one) for name, one in RESULTS.items() if "draw" not in one.dims},
+}
+DECLARED = {"events": EVENTS, "eos": EOS, "results": RESULTS, "study": STUDY}
+COMMANDS = {
+    "events": "ccal ingest",
+    "eos": "ccal eos",
+    "results": "ccal run",
+    "study": "ccal study",
+}
 
 
 def fingerprint(*parts: object) -> str:
@@ -165,9 +210,28 @@ def labelled(kind: Kind, arrays: Mapping[str, Any], **attributes: Any) -> xr.Dat
     return xr.Dataset(variables, attrs=versions | attributes)
 
 
+def _one_run(study: xr.Dataset) -> xr.Dataset:
+    """The detected events of a study that has been sliced down to one run."""
+    if several := [dim for dim in RUN_DIMS if study.sizes.get(dim, 1) > 1]:
+        raise CcalError(f"this study holds several runs; select one {' and one '.join(several)}")
+    run = study.squeeze([dim for dim in RUN_DIMS if dim in study.dims])
+    run = run.isel(event=(run.event_fingerprint != "").values) if "event" in run.dims else run
+    settings = study.attrs["analyses"][run.analysis.item()]
+    run = run.drop_vars(STUDY.keys() - RESULTS.keys(), errors="ignore")
+    return run.assign_attrs(settings, ccal_kind="results")
+
+
+def kind_of(dataset: xr.Dataset) -> Kind:
+    if dataset.attrs.get("ccal_kind") not in DECLARED:
+        raise CcalError("this is not a dataset that ccal made")
+    return cast("Kind", dataset.attrs["ccal_kind"])
+
+
 def require(dataset: xr.Dataset, kind: Kind) -> xr.Dataset:
     """Check a dataset's kind, and restore a dimension that selecting one label has dropped."""
     found = dataset.attrs.get("ccal_kind")
+    if (found, kind) == ("study", "results"):
+        dataset, found = _one_run(dataset), kind
     if found != kind:
         raise CcalError(
             f"expected {kind}, as `{COMMANDS[kind]}` makes, but this holds {found or 'other data'}"
@@ -175,7 +239,7 @@ def require(dataset: xr.Dataset, kind: Kind) -> xr.Dataset:
     declared = DECLARED[kind]
     if missing := [n for n in declared if declared[n].required and n not in dataset.variables]:
         raise CcalError(f"the {kind} dataset lacks {listing(missing)}; make it again")
-    for dim in ("eos", "event", "mass_prior"):
+    for dim in ("eos", "event", "mass_prior", *RUN_DIMS):
         if dim in declared and dim not in dataset.dims:
             along = [
                 n for n in declared if n in dataset.data_vars and dim in declared[n].dims.split()
@@ -183,5 +247,15 @@ def require(dataset: xr.Dataset, kind: Kind) -> xr.Dataset:
             dataset = dataset.drop_vars([*along, dim]).merge(dataset[along].expand_dims(dim))
         if dim in declared and dataset.sizes[dim] == 0:
             raise CcalError(f"the selection leaves no {dim}")
-    order = ("mass_prior", "event", "eos", ...)
+    order = (*RUN_DIMS, "mass_prior", "event", "eos", ...)
     return dataset.transpose(*order, missing_dims="ignore")
+
+
+def one_prior(dataset: xr.Dataset, mass_prior: str | None, kind: Kind = "results") -> xr.Dataset:
+    """The results under the named mass prior, or else under the first."""
+    dataset = require(dataset, kind)
+    if mass_prior is not None and mass_prior not in dataset.indexes["mass_prior"]:
+        raise CcalError(
+            f"no mass prior {mass_prior}; there are {listing(dataset.mass_prior.values)}"
+        )
+    return dataset.sel(mass_prior=mass_prior or dataset.indexes["mass_prior"][0])

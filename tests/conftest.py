@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 import ccal
+from ccal.simulation import tasks
 from ccal.synthetic import ClosedFormEvent
 
 ROOT = Path(__file__).parents[1]
@@ -60,3 +61,16 @@ def lvc_set(shared):
 @pytest.fixture(scope="session")
 def events():
     return ccal.ingest({f"e{i}": sample(count=900 + 131 * i, seed=i) for i in range(5)}, **PRIORS)
+
+
+@pytest.fixture
+def sampled(monkeypatch):
+    """Makes the sampler quicker, and lists the binaries that it is called on."""
+    calls, real = [], tasks.sample_posterior
+
+    def counting(binary, network, rng):
+        calls.append(binary)
+        return real(binary, network, rng, 100)
+
+    monkeypatch.setattr(tasks, "sample_posterior", counting)
+    return calls

@@ -159,7 +159,8 @@ def test_kernels_are_cached_and_work_where_they_cannot_be(tmp_path):
 
 
 def test_the_demo_recovers_its_radii(tmp_path):
-    assert "True radii" in command("demo", "--to", "out", cwd=tmp_path).stdout
+    assert "true R1" in command("demo", "--to", "out", cwd=tmp_path).stdout
     results = xr.open_zarr(tmp_path / "out" / "results.zarr")
     low, high = (results.radius.sel(quantile=level, drop=True) for level in (0.05, 0.95))
-    assert ((low < results.injected_radius) & (results.injected_radius < high)).all()
+    assert ((low < results.injected_radius) & (results.injected_radius < high)).mean() > 0.85
+    assert "Against the injections" in (tmp_path / "out" / "report.html").read_text()

@@ -31,19 +31,6 @@ def sly():
     return injected_stars("SLy")
 
 
-@pytest.fixture
-def sampled(monkeypatch):
-    """Makes the sampler quicker, and lists the binaries that it is called on."""
-    calls, real = [], tasks.sample_posterior
-
-    def counting(binary, network, rng):
-        calls.append(binary)
-        return real(binary, network, rng, 100)
-
-    monkeypatch.setattr(tasks, "sample_posterior", counting)
-    return calls
-
-
 def test_the_population_follows_its_definition(sly):
     drawn, _ = binaries(sly, 4000, None, None, 0)
 
@@ -139,7 +126,7 @@ def test_a_failed_event_is_reported_and_left_out(tmp_path, sampled, monkeypatch,
     (tmp_path / "own.csv").write_text(TABLE)
     options = {"injections": tmp_path / "own.csv", "to": tmp_path / "own.zarr"}
     assert ccal.simulate("O5", "SLy", **options).event.values.tolist() == ["bns-001"]
-    commands.summary(tmp_path / "own.zarr", False)
+    commands.summary(tmp_path / "own.zarr", False, False, None)
     assert "bns-000 was detected but is left out" in capsys.readouterr().err
 
 

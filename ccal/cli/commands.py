@@ -13,7 +13,8 @@ import ccal
 from ccal import stores
 from ccal.cli import progress, tables
 from ccal.cli.printing import say
-from ccal.errors import CcalError, listing
+from ccal.errors import CcalError, count_of, listing
+from ccal.tabulation import remarks
 
 # Past both of these, the GIL holds threads back by more than processes take to start.
 LARGE_RUN_EVIDENCES, FEW_CORES = 10_000_000, 4
@@ -42,26 +43,13 @@ def _computing(
             yield
 
 
-def _is_current(path: Path, dataset: xr.Dataset) -> bool:
-    """Whether the store already holds this very dataset."""
-    try:
-        held = stores.open_store(path).attrs
-    except CcalError:
-        return False
-    return all(held.get(key) == dataset.attrs[key] for key in ("fingerprint", "ccal_version"))
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
-
-
 def ingest(paths: list[str], to: Path, where: Where, **options: Any) -> None:
     with _computing("Reading", where, cluster=False):
         events = ccal.ingest(paths, to=to, **options)
     for problem in events.attrs["skipped"]:
         say(f"skipped {problem}")
     added, total = events.attrs["added"], events.sizes["event"]
-    say(f"{to} holds {_count(total, 'event')}, {added:,} of them new.")
+    say(f"{to} holds {count_of(total, 'event')}, {added:,} of them new.")
     if added:
         tables.print_table(events.isel(event=slice(total - added, None)), most=10)
 
@@ -69,7 +57,7 @@ def ingest(paths: list[str], to: Path, where: Where, **options: Any) -> None:
 def eos(sources: list[str], to: Path, where: Where, overwrite: bool, **options: Any) -> None:
     with _computing("Solving", where, cluster=False):
         dataset = ccal.load_eos(sources, **options)
-        written = overwrite or not _is_current(to, dataset)
+        written = overwrite or not stores.is_current(to, dataset)
         stored = stores.save(dataset, to, overwrite=overwrite) if written else stores.open_store(to)
     _say_remarks(stored)
     say(f"{to} {'now' if written else 'already'} holds these {stored.sizes['eos']:,} EoS.")
@@ -91,16 +79,15 @@ def run(
     results = ccal.run(
         events.drop_sel(event=exclude), stores.open_store(eos_path, "eos"), **options
     )
-    if not overwrite and _is_current(to, results):
+    if not overwrite and stores.is_current(to, results):
         say(f"{to} already holds these results.")
     else:
         stores.check_destination(to, "results", overwrite)
         is_large = results.log_evidence.size > LARGE_RUN_EVIDENCES and CPU_COUNT > FEW_CORES
         with _computing("Running", where, cluster=True, is_large=is_large):
             stores.save(results, to, overwrite=overwrite)
-        say(
-            f"Wrote {to}: {_count(results.sizes['event'], 'event')} x {results.sizes['eos']:,} EoS."
-        )
+        size = f"{count_of(results.sizes['event'], 'event')} x {results.sizes['eos']:,} EoS"
+        say(f"Wrote {to}: {size}.")
     tables.print_table(stores.open_store(to))
 
 
@@ -111,50 +98,50 @@ def simulate(to: Path, where: Where, **options: Any) -> None:
         events = ccal.simulate(to=to, **options)
     _say_remarks(events)
     binaries = f"{events.sizes['injection']:,} binaries ({events.attrs['added']:,} new)"
-    say(f"{to} holds {_count(events.sizes['event'], 'event')} out of {binaries}.")
+    say(f"{to} holds {count_of(events.sizes['event'], 'event')} out of {binaries}.")
     tables.print_table(events, most=10)
 
 
+def study(pipeline: str, to: Path, where: Where, **options: Any) -> None:
+    with _computing("Running", where, cluster=True, is_large=True):
+        results = ccal.study(pipeline, to, **options)
+    runs = count_of(results.run_fingerprint.size, "run")
+    say(f"{to} holds {runs} ({results.attrs['computed']} new), their figures and report.html.")
+    tables.print_table(results)
+
+
 def _say_remarks(dataset: xr.Dataset) -> None:
-    for name, status in (
-        dataset.injection_status.to_series().items() if "injection" in dataset else ()
-    ):
-        if status.startswith("failed"):
-            say(f"{name} was detected but is left out, because its PE {status}")
-    for reason in dataset.attrs.get("rejected", ()):
-        say(f"rejected {reason}")
-    for note in dataset.attrs.get("notes", ()):
-        say(note)
+    for remark in remarks(dataset):
+        say(remark)
 
 
-def summary(path: Path, csv: bool) -> None:
+def summary(path: Path, csv: bool, bayes: bool, mass_prior: str | None) -> None:
     dataset = stores.open_store(path)
     _say_remarks(dataset)
-    (tables.print_csv if csv else tables.print_table)(dataset)
+    if mass_prior and not bayes:
+        raise CcalError("--mass-prior goes with --bayes")
+    if bayes:
+        (tables.print_csv if csv else tables.print_rows)(ccal.bayes_factors(dataset, mass_prior))
+    elif csv:
+        tables.print_csv(ccal.summary(dataset))
+    else:
+        tables.print_table(dataset)
+
+
+def report(path: Path, to: Path, **options: Any) -> None:
+    ccal.report(stores.open_store(path), to, **options)
+    say(f"Wrote {to}.")
 
 
 def demo(folder: Path) -> None:
-    from ccal.steps.demo import demo_events
-
-    events_path, eos_path, results_path = [
-        folder / f"{kind}.zarr" for kind in ("events", "eos", "results")
-    ]
-    say("Making six closed-form events from the SLy EoS. The first run also compiles the kernels.")
-    events = demo_events()
-    if not _is_current(events_path, events):
-        stores.save(events, events_path)
-    eos(["spectral:2000"], eos_path, Where(), False)
-    run(
-        events_path,
-        eos_path,
-        results_path,
-        Where(),
-        False,
-        [],
-        mass_prior=["pe", "double-gaussian"],
-    )
-    print("True radii (km):")
-    for name, (first, second) in zip(
-        events.event.values, events.injected_radius.values, strict=True
-    ):
-        print(f"{name:<10} R1 = {first:.2f}  R2 = {second:.2f}")
+    events, eos, results = (folder / f"{kind}.zarr" for kind in ("events", "eos", "results"))
+    say("Simulating twelve SLy binaries in ET and CE. The first run also compiles the kernels.")
+    with _computing("Running", Where(), cluster=True, is_large=True):
+        detected = ccal.simulate("ECC", "SLy", events=12, to=events)
+        if not stores.is_current(eos, spectral := ccal.load_eos("spectral:2000")):
+            stores.save(spectral, eos)
+        lazy = ccal.run(detected, stores.open_store(eos), mass_prior=["double-gaussian", "uniform"])
+        if not stores.is_current(results, lazy):
+            stores.save(lazy, results)
+    tables.print_table(stores.open_store(results).isel(mass_prior=[0]))
+    report(results, folder / "report.html")

@@ -242,11 +242,64 @@ def simulate(
 def summary(
     store: Annotated[Path, Argument(metavar="STORE", help="Any store that ccal wrote.")],
     csv: Annotated[bool, Option("--csv", help="Print every row and column as CSV.")] = False,
+    bayes: Annotated[bool, Option("--bayes", help="Rank the EoS of a results store.")] = False,
+    mass_prior: Annotated[
+        str | None, Option(metavar="NAME", help="For --bayes. [default: the first]")
+    ] = None,
 ) -> None:
     """Print a table of what a store holds."""
     from ccal.cli import commands
 
-    commands.summary(store, csv)
+    commands.summary(store, csv, bayes, mass_prior)
+
+
+@app.command(epilog="Example: ccal report stores/results.zarr --to report.html")
+def report(
+    store: Annotated[Path, Argument(metavar="STORE", help="Any store that ccal wrote.")],
+    to: Annotated[Path, Option(metavar="FILE.html", help="The page to write.")] = Path(
+        "stores/report.html"
+    ),
+    figures: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Also save each plot as PDF and PNG.")
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a file that is not a report.")
+    ] = False,
+) -> None:
+    """Write a store's plots and tables as one page."""
+    from ccal.cli import commands
+
+    commands.report(store, to, figures=figures, overwrite=overwrite)
+
+
+@app.command(epilog="Example: ccal study pipelines/paper.yaml --to stores/paper")
+def study(
+    pipeline: Annotated[
+        str,
+        Argument(metavar="PIPELINE.yaml", help="What to simulate or read, and how to analyse it."),
+    ],
+    to: Annotated[Path, Option(metavar="FOLDER", help="Where its stores and figures go.")] = Path(
+        "stores/study"
+    ),
+    eos: Annotated[
+        list[str] | None,
+        Option(metavar="SOURCE", help="In place of the file's EoS set. Repeatable."),
+    ] = None,
+    data: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Where its posteriors are. [default: beside it]")
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a study of another name.")
+    ] = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    config: Config = None,
+) -> None:
+    """Run a whole study, redoing only what changed."""
+    from ccal.cli import commands
+
+    where = commands.Where(scheduler, workers, config)
+    commands.study(pipeline, to, where, eos=eos, data=data, overwrite=overwrite)
 
 
 @app.command(epilog="Example: ccal demo --to stores/demo")
@@ -255,7 +308,7 @@ def demo(
         "stores/demo"
     ),
 ) -> None:
-    """Recover known radii from made-up events, offline."""
+    """Simulate a dozen mergers, recover their radii and write a report, offline."""
     from ccal.cli import commands
 
     commands.demo(to)

@@ -19,7 +19,7 @@ from ccal.graph import blocks
 from ccal.graph.models import EVENT_INPUTS, SAMPLE_INPUTS, build_models
 from ccal.graph.tasks import Graph, batch_size, chunk_sizes
 from ccal.priors.mass import MassPrior
-from ccal.variables import CURVES, QUANTILES, TEXT
+from ccal.variables import CURVES, PERCENTILES, QUANTILES, TEXT
 
 EOS_PER_TASK = 8192
 MAX_EVENTS_PER_TASK = 48
@@ -125,7 +125,8 @@ class AnalysisGraph:
             "quantiles", (e,), blocks.quantiles, models, weighing, posterior, self._eos_facts
         )
         for row, name in enumerate(("mass", "radius")):
-            add(f"take-{name}", (0, e, 0, 0), itemgetter(row), both)
+            add(f"take-{name}", (0, e, 0, 0), blocks.as_quantiles, both, row)
+            add(f"take-{name}_percentiles", (0, e, 0, 0), blocks.as_percentiles, both, row)
         if plan.draws:
             self._add_draws(e, models, weighing, dict(enumerate(facts["event"])))
 
@@ -153,15 +154,17 @@ class AnalysisGraph:
     def _arrays(self) -> dict[str, da.Array]:
         priors = (len(self._plan.priors),)
         per_event = (priors, self._event_sizes)
-        per_pair, per_quantile = (
-            (*per_event, self._eos_sizes),
-            (*per_event, (2,), (QUANTILES.size,)),
+        per_pair = (*per_event, self._eos_sizes)
+        per_quantile, per_percentile = (
+            (*per_event, (2,), (levels.size,)) for levels in (QUANTILES, PERCENTILES)
         )
         layouts: dict[str, tuple[Any, Any]] = {
             "log_evidence": (per_pair, np.float32),
             "log_evidence_error": (per_pair, np.float32),
             "radius": (per_quantile, float),
             "mass": (per_quantile, float),
+            "radius_percentiles": (per_percentile, np.float32),
+            "mass_percentiles": (per_percentile, np.float32),
             "effective_eos_count": (per_event, float),
             "effective_sample_size": (per_event, float),
             "status": (per_event, TEXT),

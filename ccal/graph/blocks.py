@@ -17,7 +17,7 @@ from ccal.kernels.posterior import (
     mass_quantiles,
     radius_quantiles,
 )
-from ccal.variables import QUANTILES, TEXT, fingerprint
+from ccal.variables import PERCENTILES, QUANTILES, TEXT, fingerprint
 
 FEW_SAMPLES = 100  # effective
 MAX_MEAN_ERROR = 1.0  # in ln Z; beyond it the evidence is extrapolated rather than measured
@@ -101,19 +101,29 @@ def add_posterior(
 
 
 def quantiles(block: ModelBlock, weighing: Weighing, posterior: Floats, facts: EosFacts) -> Floats:
-    """Shape (mass | radius, mass prior, event, star, quantile)."""
-    result = np.full((2, *posterior.shape[:3], QUANTILES.size), np.nan)
+    """Shape (mass | radius, mass prior, event, star, percentile)."""
+    result = np.full((2, *posterior.shape[:3], PERCENTILES.size), np.nan)
+    levels = PERCENTILES / 100
     for (prior, event), model in block.models.items():
         probability = weighing.probability[prior, event]
         for star in range(2 if probability.any() else 0):
             heavy = next(group[0] for group in model.star_groups if star <= group[1])
             own = posterior[prior, event, max(star, heavy)]  # a black hole shares its partner's
             result[0, prior, event, star] = mass_quantiles(
-                model.cells, star, heavy, own, facts.maximum_mass, probability, QUANTILES
+                model.cells, star, heavy, own, facts.maximum_mass, probability, levels
             )
             if star >= heavy and weighing.status[prior, event] != "eos_lacks_radius":
-                result[1, prior, event, star] = radius_quantiles(own, QUANTILES)
+                result[1, prior, event, star] = radius_quantiles(own, levels)
     return result
+
+
+def as_quantiles(both: Floats, row: int) -> Floats:
+    places = np.searchsorted(PERCENTILES, np.rint(100 * QUANTILES))
+    return np.asarray(both[row][..., places])
+
+
+def as_percentiles(both: Floats, row: int) -> Floats:
+    return np.asarray(both[row], np.float32)
 
 
 class DrawRequest(NamedTuple):

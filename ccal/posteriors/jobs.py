@@ -2,14 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ccal.errors import CcalError, listing
 from ccal.files.paths import absolute, expand, shown, stem
-from ccal.posteriors.manifest import is_manifest, read_manifest
+from ccal.posteriors.manifest import Listed, is_manifest, read_manifest
 from ccal.posteriors.reading import is_bilby_result
 from ccal.posteriors.settings import Settings
 
@@ -52,7 +53,11 @@ def _jobs(posterior: Any, name: str | None, settings: Settings) -> list[Job]:
 
 
 def plan_jobs(
-    posteriors: Any, name: str | None, manifest: str | None, settings: Settings
+    posteriors: Any,
+    name: str | None,
+    manifest: str | None,
+    settings: Settings,
+    entries: Sequence[Listed] = (),
 ) -> list[Job]:
     given: list[tuple[str | None, Any]]
     if isinstance(posteriors, Mapping) and all(
@@ -72,8 +77,7 @@ def plan_jobs(
             jobs += _jobs(posterior, own_name, settings)
     listed = [
         job
-        for location in manifests
-        for entry in read_manifest(location)
+        for entry in chain(entries, *map(read_manifest, manifests))
         for job in _jobs(entry.location, entry.name, settings.overridden_by(entry.settings))
     ]
     covered = {job.posterior for job in listed} | set(map(absolute, manifests))

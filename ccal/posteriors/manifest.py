@@ -102,8 +102,12 @@ def read_manifest(location: str) -> list[Listed]:
             rows = (_yaml_rows if is_yaml else _csv_rows)(decode(content))
         except csv.Error as error:
             raise CcalError(f"not valid CSV ({error})") from None
-        entries = []
-        for number, row in enumerate(rows, 1):
-            with about(f"entry {number}"):
-                entries.append(_listed(row, location))
-        return entries
+        return listed_in(rows, location)
+
+
+def listed_in(rows: list[dict[Any, Any]], location: str) -> list[Listed]:
+    entries = []
+    for number, row in enumerate(rows, 1):
+        with about(f"entry {number}"):
+            entries.append(_listed(row, location))
+    return entries

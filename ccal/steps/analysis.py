@@ -20,6 +20,7 @@ from ccal.priors.mass_file import read_mass_prior
 from ccal.variables import (
     EOS,
     EOS_IN_RESULTS,
+    PERCENTILES,
     QUANTILES,
     STARS,
     events_named,
@@ -128,9 +129,16 @@ def _eos_prior(choice: EosPrior, eos: xr.Dataset) -> tuple[Any, str]:
     return weights, f"{file_name(choice)} {fingerprint(weights)}"
 
 
+def check_settings(
+    eos: xr.Dataset, mass_prior: MassPriors, method: str, eos_prior: EosPrior
+) -> tuple[tuple[MassPrior, ...], Any, str]:
+    """All that needs no event: the mass priors, and the EoS prior with its description."""
+    if method not in METHODS:
+        raise CcalError(f"the method must be one of {listing(METHODS)}, not {method!r}")
+    return _mass_priors(mass_prior), *_eos_prior(eos_prior, eos)
+
+
 def _check_inputs(events: xr.Dataset, eos: xr.Dataset, plan: Plan) -> None:
-    if plan.method not in METHODS:
-        raise CcalError(f"the method must be one of {listing(METHODS)}, not {plan.method!r}")
     if not 0 <= plan.draws <= MAX_DRAWS or plan.seed < 0:
         raise CcalError(f"draws must lie between 0 and {MAX_DRAWS:,}, and the seed not below 0")
     if plan.chunks.keys() - {"event", "eos"} or min(plan.chunks.values(), default=1) < 1:
@@ -163,9 +171,9 @@ def _lazy_results(
     chunks: Mapping[str, int] | None,
 ) -> xr.Dataset:
     events, eos = require(events, "events"), require(eos, "eos")
-    plan = Plan(_mass_priors(mass_prior), method, int(draws), int(seed), chunks or {})
+    priors, probabilities, eos_prior_name = check_settings(eos, mass_prior, method, eos_prior)
+    plan = Plan(priors, method, int(draws), int(seed), chunks or {})
     _check_inputs(events, eos, plan)
-    probabilities, eos_prior_name = _eos_prior(eos_prior, eos)
     carried = (
         "event",
         "snr",
@@ -173,10 +181,12 @@ def _lazy_results(
         "injected_lambda_tilde",
         "injected_radius",
         "known_as",
+        "injected_eos_radius",
     )
     arrays = (
         {"mass_prior": [prior.name for prior in plan.priors], "star": STARS, "quantile": QUANTILES}
-        | {name: events[name].data for name in carried}
+        | {"percentile": PERCENTILES}
+        | {name: events[name].data for name in carried if name in events.variables}
         | AnalysisGraph(events, eos, probabilities, plan).arrays
         | {"event_fingerprint": events.fingerprint.data, "eos_prior": probabilities}
         | {EOS_IN_RESULTS.get(name, name): eos[name].data for name in EOS if name in eos.variables}

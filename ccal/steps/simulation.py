@@ -16,9 +16,11 @@ from ccal import stores
 from ccal.errors import CcalError, about, listing
 from ccal.files.paths import shown
 from ccal.graph.tasks import compute_each, in_batches
+from ccal.kernels.curves import MASS_GRID
 from ccal.posteriors.jobs import Job
 from ccal.posteriors.settings import Settings
 from ccal.simulation.binaries import Binary, bounds_for
+from ccal.simulation.detectors import Network
 from ccal.simulation.injections import complete_injections, read_table
 from ccal.simulation.network_file import load_network
 from ccal.simulation.population import Stars, draw_population
@@ -31,6 +33,7 @@ from ccal.version import __version__
 DEFAULT_COUNT, MAX_COUNT = 100, 1_000_000
 LOWEST_THRESHOLD = 8.0  # below it, no signal at all explains the data about as well
 SNRS_PER_TASK = 1000
+PLOTTED_FREQUENCIES = np.geomspace(3, 4096, 800)
 
 
 def simulate(
@@ -105,10 +108,13 @@ def binaries(
     frame: str | None,
     seed: int,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Every binary's parameters, and the attributes that say where they came from."""
+    """Every binary's parameters, and facts that say where they came from."""
     if count is not None and not 0 < count <= MAX_COUNT:
         raise CcalError(f"--events must lie between 1 and {MAX_COUNT:,}")
-    origin: dict[str, Any] = {"injected_eos": stars.name if stars else "", "notes": []}
+    origin: dict[str, Any] = {"injected_eos": "", "notes": []}
+    if stars:
+        stable = (stars.lightest <= MASS_GRID) & (stars.heaviest >= MASS_GRID)
+        origin |= {"injected_eos": stars.name, "radius": np.where(stable, stars.radius, np.nan)}
     if injections is None:
         if stars is None:
             raise CcalError("give --eos for the paper's population, or --injections for your own")
@@ -130,6 +136,15 @@ def binaries(
     return {name: values[:count] for name, values in columns.items()}, origin
 
 
+def _noise_curves(network: Network) -> dict[str, Any]:
+    power = np.array([detector.power(PLOTTED_FREQUENCIES) for detector in network.detectors])
+    return {
+        "frequency": PLOTTED_FREQUENCIES,
+        "noise_curve": [detector.curve_name for detector in network.detectors],
+        "noise_amplitude": np.sqrt(np.where(np.isfinite(power), power, np.nan)),
+    }
+
+
 class Simulation:
     """One list of binaries in one network. Making it finds their SNRs, and runs no PE."""
 
@@ -141,7 +156,7 @@ class Simulation:
         how: Estimation,
         threshold: float,
     ) -> None:
-        if not threshold >= LOWEST_THRESHOLD:
+        if not LOWEST_THRESHOLD <= threshold < np.inf:
             raise CcalError(f"the SNR threshold must be at least {LOWEST_THRESHOLD:g}")
         self.network, self.how = load_network(os.fspath(network)), how
         self.columns = {name: np.asarray(columns[name], float) for name in INJECTED}
@@ -159,15 +174,16 @@ class Simulation:
         self.failures: dict[int, str] = {}
         self._method = fingerprint(*self.network.definition(), how, __version__)
         band = self.network.minimum_frequency, self.network.maximum_frequency
+        self.curves = _noise_curves(self.network)
         self.attributes = dict(origin) | how._asdict() | {"threshold": threshold}
+        if (radius := self.attributes.pop("radius", None)) is not None:
+            self.curves |= {"eos_mass": MASS_GRID, "injected_eos_radius": radius}
         self.attributes |= {"network": self.network.name, "frequency_band": band}
         self.attributes["simulation"] = fingerprint(self._method, self.attributes)
 
     def held_in(self, path: Path) -> int:
         """How many of these binaries a store holds, if it holds them first and no others."""
-        try:
-            held = stores.open_store(path, "events")
-        except CcalError:
+        if (held := stores.held_at(path, "events")) is None:
             return 0
         count = held.sizes.get("injection", 0)
         if held.attrs.get("simulation") != self.attributes["simulation"] or count > len(self.names):
@@ -196,7 +212,9 @@ class Simulation:
             raise CcalError(f"no event's PE succeeded; the first {status[min(self.failures)]}")
         arrays = {"injection": self.names, "injection_snr": self.snr, "injection_status": status}
         arrays |= {f"injection_{name}": values for name, values in self.columns.items()}
-        listed = labelled("events", arrays, **self.attributes).isel(injection=slice(first, None))
+        listed = labelled("events", arrays | self.curves, **self.attributes).isel(
+            injection=slice(first, None)
+        )
         if not files:
             return listed
         jobs = [

@@ -4,21 +4,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ccal.errors import CcalError
 from ccal.kernels.tides import chirp_mass
-from ccal.variables import require
+from ccal.variables import RUN_DIMS, kind_of, require
 
 LEVELS = {"05": 0.05, "50": 0.5, "95": 0.95}
 SAMPLES_PER_READ = 2_000_000
 
 
 def summary(dataset: xr.Dataset) -> pd.DataFrame:
-    """A row for each event, each EoS, or each event under each mass prior."""
-    tables = {"events": _events, "eos": _eos, "results": _results}
-    kind = dataset.attrs.get("ccal_kind")
-    if kind not in tables:
-        raise CcalError("this is not a dataset that ccal made")
-    return tables[kind](require(dataset, kind))
+    """A row for each event or EoS; for results and studies, under each mass prior."""
+    tables = {"events": _events, "eos": _eos, "results": _results, "study": _study}
+    return tables[kind := kind_of(dataset)](require(dataset, kind))
 
 
 def _median(values: np.ndarray, weight: np.ndarray) -> float:
@@ -66,5 +62,38 @@ def _results(results: xr.Dataset) -> pd.DataFrame:
         for label, level in LEVELS.items()
     }
     columns |= {name: small[name].values.ravel().tolist() for name in counts}
+    if np.isfinite(truth := results.injected_radius.values).any():
+        repeated = np.repeat(truth, small.sizes["mass_prior"], axis=0)
+        columns |= {"injected_radius_1": repeated[:, 0], "injected_radius_2": repeated[:, 1]}
     labels = [small.event.values.tolist(), small.mass_prior.values.tolist()]
     return pd.DataFrame(columns, pd.MultiIndex.from_product(labels, names=["event", "mass_prior"]))
+
+
+def _study(study: xr.Dataset) -> pd.DataFrame:
+    """For a simulation, means over the stars of each run; otherwise each event's results."""
+    if study.injected_radius.isnull().all():
+        runs = {name: study.sel(analysis=name) for name in study.analysis.values}
+        return pd.concat(
+            {k: _results(require(v, "results")) for k, v in runs.items()}, names=["analysis"]
+        )
+    return injection_errors(study)
+
+
+def injection_errors(results: xr.Dataset) -> pd.DataFrame:
+    """Means over the stars whose true radii are known, for results or for a study."""
+    results = results[["radius", "injected_radius", "effective_eos_count"]].compute()
+    low, median, high = (results.radius.sel(quantile=level, drop=True) for level in LEVELS.values())
+    truth = results.injected_radius.where(median.notnull())
+    per_star = {
+        "bias_percent": 100 * (median / truth - 1),
+        "error_percent": 100 * abs(median / truth - 1),
+        "width_km": (high - low).where(truth.notnull()),
+        "half_width_percent": 50 * (high - low) / truth,
+        "reach_percent": 100 * np.maximum(high - truth, truth - low) / truth,
+        "covered_percent": 100 * ((low <= truth) & (truth <= high)).where(truth.notnull()),
+    }
+    columns = {"events": truth.notnull().any("star").sum("event")}
+    columns |= {name: values.mean(["event", "star"]) for name, values in per_star.items()}
+    columns["effective_eos_count"] = results.effective_eos_count.median("event")
+    dims = [dim for dim in (*RUN_DIMS, "mass_prior") if dim in results.dims]
+    return xr.Dataset(columns).reset_coords(drop=True).to_dataframe(dims)

@@ -1,0 +1,55 @@
+"""A study's runs side by side: a row for each injected EoS and a column for each network."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ccal.plots import style
+from ccal.plots.priors import mass_shifts
+from ccal.plots.stars import mass_radius
+from ccal.variables import require
+
+
+def study_panels(
+    study: xr.Dataset,
+    plot: Callable[..., Axes],
+    figure: Figure | None = None,
+    *,
+    analysis: str | None = None,
+    **options: Any,
+) -> Figure:
+    """Draw any plot of results for each run of one analysis, by default the first."""
+    study = require(study, "study")
+    study = study.sel(analysis=analysis or study.indexes["analysis"][0])
+    shape = study.sizes["injected_eos"], study.sizes["network"]
+    if figure is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure(layout="constrained")
+    figure.set_size_inches(1.2 + 3 * shape[1], 0.8 + 2.5 * shape[0])
+    grid = figure.subplots(*shape, sharex=True, sharey=True, squeeze=False)
+    scale = style.snr_scale(study.snr.where(study.event_fingerprint != "").values)
+    if plot in (mass_radius, mass_shifts) and scale:
+        options["snr_scale"] = scale
+    limits = []
+    for (row, column), ax in np.ndenumerate(grid):
+        run = study.isel(injected_eos=row, network=column)
+        plot(run, ax, **options)
+        limits.append(ax.axis())
+        ax.set_autoscale_on(True)
+        ax.set_title(
+            f"{style.plain(run.network.item())}, {style.plain(run.injected_eos.item())}",
+            size="medium",
+        )
+        ax.label_outer()
+        if ax.get_legend() and (row, column) != (0, shape[1] - 1):
+            ax.get_legend().remove()
+    low, high = np.min(limits, axis=0), np.max(limits, axis=0)
+    grid[0, 0].axis((low[0], high[1], low[2], high[3]))
+    if "snr_scale" in options:
+        style.snr_bar(grid, options["snr_scale"])
+    return figure

@@ -1,0 +1,62 @@
+"""Rank EoS by the evidence of all events together."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ccal.errors import CcalError, listing
+from ccal.variables import one_prior
+
+# With these, the samples reach the probable EoS, so that the event's evidences are measured.
+MEASURED = ("ok", "few_samples", "eos_lacks_radius")
+
+
+def is_measured(status: xr.DataArray) -> xr.DataArray:
+    values = status.values
+    return status.copy(data=np.any([values == name for name in MEASURED], axis=0))
+
+
+def refuse_repeats(names: list[str], known_as: list[str], digests: list[str]) -> None:
+    """No event may count twice, whether under one name or under two."""
+    for marks in (names, known_as, digests):
+        if twice := [mark for mark, count in Counter(marks).items() if mark and count > 1]:
+            same = [name for name, mark in zip(names, marks, strict=True) if mark == twice[0]]
+            raise CcalError(
+                f"{listing(same)} are one event, which must count once; keep one of them"
+            )
+
+
+def bayes_factors(results: xr.Dataset, mass_prior: str | None = None) -> pd.DataFrame:
+    """Each EoS's ln Bayes factor against the best, over every event with measured evidences.
+
+    The error adds both EoS's in quadrature, which is on the safe side: similar EoS share noise.
+    Rows run from the best EoS down. `probability` includes the EoS prior.
+    """
+    results = one_prior(results, mass_prior)
+    used = results.isel(event=is_measured(results.status).values)
+    if not used.sizes["event"]:
+        raise CcalError("no event has measured evidences; see the status of each in `ccal summary`")
+    refuse_repeats(
+        *(used[name].values.tolist() for name in ("event", "known_as", "event_fingerprint"))
+    )
+    parts = {"total": used.log_evidence.astype(float), "variance": used.log_evidence_error**2}
+    sums = xr.Dataset(parts).sum("event", skipna=False).compute()
+    total, variance = sums.total.values, sums.variance.values
+    if not np.isfinite(total[best := total.argmax()]):
+        raise CcalError("no EoS in the set supports every event")
+    error = np.where(np.isfinite(total), np.sqrt(variance + variance[best]), np.nan)
+    error[best] = 0
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = total + np.log(results.eos_prior.values)
+        weight = np.exp(logs - logs.max())
+    columns = {
+        "log_bayes_factor": total - total[best],
+        "error": error,
+        "probability": weight / weight.sum(),
+        "radius_1.4": results.eos_radius.sel(eos_mass=1.4).values,
+        "maximum_mass": results.maximum_mass.values,
+    }
+    table = pd.DataFrame(columns, pd.Index(results.eos.values.tolist(), name="eos"))
+    return table.sort_values("log_bayes_factor", ascending=False, kind="stable")

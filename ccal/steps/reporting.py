@@ -1,0 +1,78 @@
+"""`ccal report`: any dataset as one page that needs no network."""
+
+import base64
+import os
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import xarray as xr
+from matplotlib import style
+from matplotlib.figure import Figure
+
+from ccal.errors import CcalError
+from ccal.plots.style import rendered
+from ccal.reports.contents import eos_page, events_page, results_page
+from ccal.reports.parts import Picture
+from ccal.reports.studies import study_page
+from ccal.variables import kind_of, require
+from ccal.version import __version__
+
+PAGE_DPI, PRINT_DPI = 150, 220
+_PAGES: dict[str, Any] = {
+    "events": events_page,
+    "eos": eos_page,
+    "results": results_page,
+    "study": study_page,
+}
+_SIGNATURE = b'<meta name="generator" content="ccal '
+
+
+def report(
+    dataset: xr.Dataset,
+    to: str | os.PathLike[str],
+    *,
+    figures: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write the page, and if asked, each of its pictures as PDF and PNG in the folder `figures`.
+
+    An earlier report is replaced; any other file only with `overwrite`.
+    """
+    path = Path(to).expanduser()
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise CcalError(f"{to}: end the page's name with .html")
+    if path.exists() and not overwrite:
+        with path.open("rb") as file:
+            if _SIGNATURE not in file.read(1000):
+                raise CcalError(
+                    f"{to}: exists and is not a report; choose another name or --overwrite"
+                )
+    page = _PAGES[kind := kind_of(dataset)](require(dataset, kind))
+    folder = Path(figures).expanduser() if figures else None
+    pictures = [part for one in page.sections for part in one.parts if isinstance(part, Picture)]
+    images = {picture.name: _drawn(picture, folder) for picture in pictures}
+    template = jinja2.Template(
+        files("ccal.reports").joinpath("page.html").read_text("utf-8"),
+        autoescape=True,
+        trim_blocks=True,
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(
+        template.render(page=page, images=images, version=__version__, zip=zip), "utf-8"
+    )
+    return partial.replace(path)
+
+
+def _drawn(picture: Picture, folder: Path | None) -> str:
+    with style.context("default"):  # a user's own settings could ask for TeX
+        picture.draw(figure := Figure((5.8, 4.4), layout="constrained"))
+        image = rendered(figure, "png", PRINT_DPI if folder else PAGE_DPI)
+        if folder:
+            figure.set_layout_engine(None)  # it is laid out by now
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"{picture.name}.png").write_bytes(image)
+            (folder / f"{picture.name}.pdf").write_bytes(rendered(figure, "pdf", PRINT_DPI))
+    return base64.b64encode(image).decode()
