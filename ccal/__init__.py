@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from ccal import plots
     from ccal.ranking import bayes_factors
     from ccal.steps.analysis import evidence, run
+    from ccal.steps.combination import combine
     from ccal.steps.eos import load_eos
     from ccal.steps.ingestion import event_samples, ingest
     from ccal.steps.reporting import report
-    from ccal.steps.simulation import simulate
+    from ccal.steps.simulation import detection_probability, simulate
     from ccal.steps.studies import study
     from ccal.stores import open_store, save
     from ccal.summaries import summary
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 # Imported on first use, so that `ccal --help` loads no heavy library.
 _HOMES = {
     "bayes_factors": "ranking",
+    "combine": "steps.combination",
+    "detection_probability": "steps.simulation",
     "event_samples": "steps.ingestion",
     "evidence": "steps.analysis",
     "ingest": "steps.ingestion",
@@ -37,6 +40,8 @@ __all__ = [
     "CcalError",
     "__version__",
     "bayes_factors",
+    "combine",
+    "detection_probability",
     "event_samples",
     "evidence",
     "ingest",

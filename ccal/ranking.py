@@ -1,12 +1,11 @@
 """Rank EoS by the evidence of all events together."""
 
-from collections import Counter
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ccal.errors import CcalError, listing
+from ccal.errors import CcalError
+from ccal.identity import refuse_repeats
 from ccal.variables import one_prior
 
 # With these, the samples reach the probable EoS, so that the event's evidences are measured.
@@ -16,16 +15,6 @@ MEASURED = ("ok", "few_samples", "eos_lacks_radius")
 def is_measured(status: xr.DataArray) -> xr.DataArray:
     values = status.values
     return status.copy(data=np.any([values == name for name in MEASURED], axis=0))
-
-
-def refuse_repeats(names: list[str], known_as: list[str], digests: list[str]) -> None:
-    """No event may count twice, whether under one name or under two."""
-    for marks in (names, known_as, digests):
-        if twice := [mark for mark, count in Counter(marks).items() if mark and count > 1]:
-            same = [name for name, mark in zip(names, marks, strict=True) if mark == twice[0]]
-            raise CcalError(
-                f"{listing(same)} are one event, which must count once; keep one of them"
-            )
 
 
 def bayes_factors(results: xr.Dataset, mass_prior: str | None = None) -> pd.DataFrame:

@@ -1,19 +1,21 @@
 """`ccal summary`: one table for any dataset."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from ccal.kernels.tides import chirp_mass
-from ccal.variables import RUN_DIMS, kind_of, require
+from ccal.variables import RUN_DIMS, SATURATION, kind_of, one_prior, require
 
 LEVELS = {"05": 0.05, "50": 0.5, "95": 0.95}
 SAMPLES_PER_READ = 2_000_000
 
 
 def summary(dataset: xr.Dataset) -> pd.DataFrame:
-    """A row for each event or EoS; for results and studies, under each mass prior."""
-    tables = {"events": _events, "eos": _eos, "results": _results, "study": _study}
+    """A row for each event or EoS; for other kinds, under each mass prior."""
+    tables = {"events": _events, "eos": _eos, "results": _results, "study": _study, "joint": _joint}
     return tables[kind := kind_of(dataset)](require(dataset, kind))
 
 
@@ -52,30 +54,36 @@ def _eos(eos: xr.Dataset) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.Index(eos.eos.values.tolist(), name="eos"))
 
 
-def _results(results: xr.Dataset) -> pd.DataFrame:
-    counts = ["effective_eos_count", "effective_sample_size", "status"]
-    small = results[["radius", "mass", *counts]].transpose("event", "mass_prior", ...).compute()
-    columns = {
-        f"{name}_{star}_q{label}": small[name].sel(star=star, quantile=level).values.ravel()
-        for name in ("radius", "mass")
+def _quantile_columns(name: str, values: xr.DataArray) -> dict[str, Any]:
+    return {
+        f"{name}_{star}_q{label}": values.sel(star=star, quantile=level).values.ravel()
         for star in (1, 2)
         for label, level in LEVELS.items()
     }
+
+
+def _by_event_and_prior(dataset: xr.Dataset) -> pd.MultiIndex:
+    labels = [dataset.event.values.tolist(), dataset.mass_prior.values.tolist()]
+    return pd.MultiIndex.from_product(labels, names=["event", "mass_prior"])
+
+
+def _results(results: xr.Dataset) -> pd.DataFrame:
+    counts = ["effective_eos_count", "effective_sample_size", "status"]
+    small = results[["radius", "mass", *counts]].transpose("event", "mass_prior", ...).compute()
+    columns = _quantile_columns("radius", small.radius) | _quantile_columns("mass", small.mass)
     columns |= {name: small[name].values.ravel().tolist() for name in counts}
     if np.isfinite(truth := results.injected_radius.values).any():
         repeated = np.repeat(truth, small.sizes["mass_prior"], axis=0)
         columns |= {"injected_radius_1": repeated[:, 0], "injected_radius_2": repeated[:, 1]}
-    labels = [small.event.values.tolist(), small.mass_prior.values.tolist()]
-    return pd.DataFrame(columns, pd.MultiIndex.from_product(labels, names=["event", "mass_prior"]))
+    return pd.DataFrame(columns, _by_event_and_prior(small))
 
 
 def _study(study: xr.Dataset) -> pd.DataFrame:
     """For a simulation, means over the stars of each run; otherwise each event's results."""
     if study.injected_radius.isnull().all():
         runs = {name: study.sel(analysis=name) for name in study.analysis.values}
-        return pd.concat(
-            {k: _results(require(v, "results")) for k, v in runs.items()}, names=["analysis"]
-        )
+        tables = {name: _results(require(run, "results")) for name, run in runs.items()}
+        return pd.DataFrame(pd.concat(tables, names=["analysis"]))
     return injection_errors(study)
 
 
@@ -97,3 +105,47 @@ def injection_errors(results: xr.Dataset) -> pd.DataFrame:
     columns["effective_eos_count"] = results.effective_eos_count.median("event")
     dims = [dim for dim in (*RUN_DIMS, "mass_prior") if dim in results.dims]
     return xr.Dataset(columns).reset_coords(drop=True).to_dataframe(dims)
+
+
+def _joint(joint: xr.Dataset) -> pd.DataFrame:
+    joint = joint.sel(quantile=list(LEVELS.values()))
+    rows = {f"radius_{mass}": joint.radius.sel(mass=mass) for mass in (1.4, 2.0)}
+    rows |= {
+        "lambda_1.4": joint.tidal_deformability.sel(mass=1.4),
+        "maximum_mass": joint.maximum_mass,
+    }
+    if "pressure" in joint:
+        rows |= {
+            f"pressure_{n}_saturation": joint.pressure.sel(density=n * SATURATION, method="nearest")
+            for n in (2, 4)
+        }
+        rows |= {f"coefficient_{i}": joint.coefficients.isel(coefficient=i) for i in range(4)}
+    values = np.stack([row.values for row in rows.values()], axis=1).reshape(-1, len(LEVELS))
+    labels = [joint.mass_prior.values.tolist(), list(rows)]
+    index = pd.MultiIndex.from_product(labels, names=["mass_prior", "quantity"])
+    table = pd.DataFrame(values, index, [f"q{label}" for label in LEVELS])
+    for name in ("effective_eos_count", "status"):
+        table[name] = np.repeat(joint[name].values, len(rows)).tolist()
+    return table
+
+
+def joint_events(joint: xr.Dataset) -> pd.DataFrame:
+    """Each event's radii under the joint posterior, and its pull."""
+    small = require(joint, "joint")[["star_radius", "pull", "messenger"]]
+    small = small.transpose("event", "mass_prior", ...).compute()
+    columns = {"messenger": np.repeat(small.messenger.values, small.sizes["mass_prior"]).tolist()}
+    columns |= _quantile_columns("radius", small.star_radius) | {"pull": small.pull.values.ravel()}
+    return pd.DataFrame(columns, _by_event_and_prior(small))
+
+
+def likeliest(joint: xr.Dataset, mass_prior: str | None = None) -> pd.DataFrame:
+    """Each EoS's probability, from the highest down."""
+    one = one_prior(joint, mass_prior, "joint")
+    columns = {
+        "probability": one.eos_probability.values,
+        "probability_error": one.eos_probability_error.values,
+        "radius_1.4": one.eos_radius.sel(mass=1.4).values,
+        "maximum_mass": one.eos_maximum_mass.values,
+    }
+    table = pd.DataFrame(columns, pd.Index(one.eos.values.tolist(), name="eos"))
+    return table.sort_values("probability", ascending=False, kind="stable")

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ccal.errors import listing
 from ccal.summaries import LEVELS
+from ccal.variables import FEW_EOS
 
-FEW_EOS = 10
 STATUS_NOTES = {
     "few_samples": "under 100 effective samples, so the result is noisy",
     "too_few_samples": "under 10 effective samples are left under this mass prior",
@@ -33,6 +34,9 @@ _FORMATS = {
     "log_bayes_factor": ("ln B", "{:z.2f}"),
     "error": ("error", "{:.2f}"),
     "probability": ("probability", "{:.3g}"),
+    "probability_error": ("error", "{:.2g}"),
+    "pull": ("pull", "{:+z.2f}"),
+    **{f"q{label}": (f"{level:.0%}", "{:.4g}") for label, level in LEVELS.items()},
     "bias_percent": ("bias %", "{:+z.1f}"),
     "error_percent": ("error %", "{:.1f}"),
     "width_km": ("width, km", "{:.2f}"),
@@ -80,8 +84,25 @@ def remarks(dataset: xr.Dataset) -> list[str]:
     ]
 
 
+def _joint_warnings(joint: xr.Dataset) -> list[str]:
+    counts = joint.effective_eos_count.to_series()
+    notes = [
+        f"Unresolved under {name}: the posterior rests on {count:.1f} effective EoS, so it has no "
+        "intervals. Use a larger set, or --refine on spectral:N or polytrope:N."
+        for name, count in counts[counts < FEW_EOS].items()
+    ]
+    if (beyond := (joint.mean_error > 1).any("mass_prior").values).any():
+        notes.append(
+            f"The posterior lies beyond the samples of {listing(joint.event.values[beyond])}, "
+            "where evidences are extrapolated: these disagree with the rest."
+        )
+    return notes
+
+
 def warnings(results: xr.Dataset) -> list[str]:
-    """About the results of a run or of a study."""
+    """About the results of a run, a study or a combination."""
+    if results.attrs["ccal_kind"] == "joint":
+        return _joint_warnings(results)
     status, effective = results.status.values, results.effective_eos_count.values
     counts = {name: np.count_nonzero(status == name) for name in STATUS_NOTES}
     notes = [f"{name} ({count}): {STATUS_NOTES[name]}." for name, count in counts.items() if count]

@@ -15,8 +15,10 @@ FORMAT_VERSION = 1
 QUANTILES = np.array([0.05, 0.16, 0.5, 0.84, 0.95])
 PERCENTILES = np.arange(1, 100)
 STARS = np.array([1, 2])
+FEW_EOS = 10  # with fewer effective, an interval reflects the set more than the data
+SATURATION = 2.8e14  # g/cm^3, of nuclear matter
 TEXT = np.dtypes.StringDType()
-Kind = Literal["events", "eos", "results", "study"]
+Kind = Literal["events", "eos", "results", "study", "joint"]
 
 
 class Variable(NamedTuple):
@@ -128,6 +130,10 @@ RESULTS = (
         "injected_eos_radius": _TRUE_CURVE,
         "event_fingerprint": EVENTS["fingerprint"],
         "known_as": EVENTS["known_as"],
+        "black_hole": EVENTS["black_hole"],
+        "event_model": Variable(
+            "mass_prior event model_value", "1", "the event's likelihood, packed"
+        ),
         "eos_prior": Variable("eos", "1", "prior probability of the EoS"),
         "log_evidence": Variable("mass_prior event eos", "1", "ln evidence, up to a constant"),
         "log_evidence_error": Variable(
@@ -172,12 +178,48 @@ STUDY = {
     },
     **{name: _stacked(name, one) for name, one in RESULTS.items() if "draw" not in one.dims},
 }
-DECLARED = {"events": EVENTS, "eos": EOS, "results": RESULTS, "study": STUDY}
+
+JOINT = {
+    **{
+        name: RESULTS[name]
+        for name in ("mass_prior", "event", "star", "quantile", "eos", "eos_prior")
+    },
+    **{name: RESULTS[name] for name in ("log_evidence", "log_evidence_error", "injected_radius")},
+    **{f"eos_{name}": EOS[name] for name in (*CURVES, "maximum_mass", "coefficients")},
+    "mass": EOS["mass"],
+    "injected_eos_radius": _TRUE_CURVE._replace(dims="mass"),
+    "messenger": Variable("event", "1", "gw, nicer or pulsar"),
+    "eos_probability": Variable("mass_prior eos", "1", "posterior probability of the EoS"),
+    "eos_probability_error": Variable(
+        "mass_prior eos", "1", "Monte Carlo error of the probability"
+    ),
+    "effective_eos_count": Variable("mass_prior", "1", "effective number of EoS"),
+    "status": Variable("mass_prior", "1", "ok, or unresolved"),
+    "radius": Variable("mass_prior mass quantile", "km", "radius"),
+    "tidal_deformability": Variable("mass_prior mass quantile", "1", "tidal deformability"),
+    "supported": Variable("mass_prior mass", "1", "probability that a star of this mass exists"),
+    "maximum_mass": Variable("mass_prior quantile", "Msun", "maximum mass"),
+    "event_count": Variable("event_count", "1", "number of mergers included"),
+    "radius_width": Variable("mass_prior event_count", "km", "width of the 90% interval of R(1.4)"),
+    "pull": Variable("mass_prior event", "1", "shift of R(1.4) by the event, in sigma without it"),
+    "mean_error": Variable("mass_prior event", "1", "posterior mean of the error of ln evidence"),
+    "star_radius": Variable(
+        "mass_prior event star quantile", "km", "radius under the joint posterior"
+    ),
+    "selection": Variable("mass_prior eos", "1", "detectable share of the mass prior", False),
+    "density": Variable("density", "g cm^-3", "rest-mass density", False),
+    "pressure": Variable("mass_prior density quantile", "dyn cm^-2", "pressure", False),
+    "coefficients": Variable(
+        "mass_prior coefficient quantile", "1", "parameters within the family", False
+    ),
+}
+DECLARED = {"events": EVENTS, "eos": EOS, "results": RESULTS, "study": STUDY, "joint": JOINT}
 COMMANDS = {
     "events": "ccal ingest",
     "eos": "ccal eos",
     "results": "ccal run",
     "study": "ccal study",
+    "joint": "ccal combine",
 }
 
 

@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccal import CcalError
+from ccal.kernels.mixtures import effective_size
 from ccal.kernels.tides import chirp_mass
 from ccal.posteriors.cosmology import redshift_at
 from ccal.simulation import fast
-from ccal.simulation.annealing import Weighted, effective_size, thinned
+from ccal.simulation.annealing import Weighted, thinned
 from ccal.simulation.bilby_model import as_sampled, observe
 from ccal.simulation.binaries import bounds_for
 from ccal.simulation.binning import checked_likelihood, full_likelihood

@@ -102,7 +102,8 @@ def test_proposals_follow_the_prior_as_plain_rejection_does():
     for powers in x[::-1]:
         box = box[abs(box @ powers - np.log(2.7) / 2) <= np.log(7.5) / 2]
     assert 1700 < 3_000_000 / len(box) < 2100
-    proposals = spectral.propose_spectral(rng, 20_000)
+    proposals, allowed = spectral.spectral_from_cube(rng.random((20_000, 4)))
+    proposals = proposals[allowed]
     assert min(ks_2samp(a, b).pvalue for a, b in zip(box.T, proposals.T, strict=True)) > 0.003
 
 

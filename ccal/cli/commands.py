@@ -14,6 +14,7 @@ from ccal import stores
 from ccal.cli import progress, tables
 from ccal.cli.printing import say
 from ccal.errors import CcalError, count_of, listing
+from ccal.summaries import joint_events, likeliest
 from ccal.tabulation import remarks
 
 # Past both of these, the GIL holds threads back by more than processes take to start.
@@ -115,13 +116,38 @@ def _say_remarks(dataset: xr.Dataset) -> None:
         say(remark)
 
 
-def summary(path: Path, csv: bool, bayes: bool, mass_prior: str | None) -> None:
+def combine(
+    paths: list[Path],
+    to: Path,
+    where: Where,
+    overwrite: bool,
+    detection: dict[str, Any],
+    **options: Any,
+) -> None:
+    if detection and "network" not in detection:
+        raise CcalError("--threshold and --max-distance go with --renormalise NETWORK")
+    results = [stores.open_store(path, "results") for path in paths]
+    stores.check_destination(to, "joint", overwrite=True)
+    with _computing("Combining", where, cluster=False):
+        chances = ccal.detection_probability(**detection) if detection else None
+        joint = ccal.combine(results, renormalise=chances, **options)
+        if overwrite or not stores.is_current(to, joint):
+            stores.save(joint, to, overwrite=overwrite)
+    _say_remarks(joint)
+    say(f"{to} holds the joint posterior of {count_of(joint.sizes['event'], 'event')}.")
+    tables.print_table(joint)
+
+
+def summary(path: Path, csv: bool, bayes: bool, events: bool, mass_prior: str | None) -> None:
     dataset = stores.open_store(path)
     _say_remarks(dataset)
-    if mass_prior and not bayes:
-        raise CcalError("--mass-prior goes with --bayes")
+    if (mass_prior and not bayes) or (bayes and events):
+        raise CcalError("--mass-prior goes with --bayes, and --events does not")
     if bayes:
-        (tables.print_csv if csv else tables.print_rows)(ccal.bayes_factors(dataset, mass_prior))
+        ranked = likeliest if dataset.attrs["ccal_kind"] == "joint" else ccal.bayes_factors
+        (tables.print_csv if csv else tables.print_rows)(ranked(dataset, mass_prior))
+    elif events:
+        (tables.print_csv if csv else tables.print_rows)(joint_events(dataset))
     elif csv:
         tables.print_csv(ccal.summary(dataset))
     else:

@@ -146,7 +146,9 @@ def run(
         list[str] | None,
         Option(metavar="pe|uniform|double-gaussian|FILE", help="Repeatable. [default: pe]"),
     ] = None,
-    method: Annotated[str, Option(metavar="default|paper", help="The estimator.")] = "default",
+    method: Annotated[
+        str, Option(metavar="default|paper|components", help="The estimator.")
+    ] = "default",
     eos_prior: Annotated[
         str, Option(metavar="equal|flat-radius|FILE", help="Weights over the EoS set.")
     ] = "equal",
@@ -174,6 +176,64 @@ def run(
         method=method,
         eos_prior=eos_prior,
         draws=draws,
+        seed=seed,
+    )
+
+
+@app.command(epilog="Example: ccal combine stores/results.zarr --pulsar 2.08,0.07 --refine")
+def combine(
+    results: Annotated[
+        list[Path], Argument(metavar="RESULTS...", help="Stores from `ccal run`, on one EoS set.")
+    ],
+    to: Annotated[Path, _to("the joint posterior")] = Path("stores/joint.zarr"),
+    nicer: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A pulsar's mass-radius samples. Repeatable.")
+    ] = None,
+    pulsar: Annotated[
+        list[str] | None, Option(metavar="MASS,SIGMA", help="A pulsar's mass. Repeatable.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="EVENT", help="A name or a pattern to keep. Repeatable.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="EVENT", help="One to leave out. Repeatable.")
+    ] = None,
+    mass_prior: Annotated[
+        list[str] | None, Option(metavar="NAME|FILE", help="Repeatable. [default: all in common]")
+    ] = None,
+    refine: Annotated[bool, Option("--refine", help="Draw EoS until 1,000 are effective.")] = False,
+    renormalise: Annotated[
+        str | None,
+        Option(metavar="NETWORK", help="Renormalise the population, as this network selects it."),
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="SNR", help="For --renormalise. [default: 10]")
+    ] = None,
+    max_distance: Annotated[
+        float | None, Option(metavar="MPC", help="For --renormalise. [default: 475]")
+    ] = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    config: Config = None,
+) -> None:
+    """Multiply events and pulsars into one posterior on the EoS."""
+    from ccal.cli import commands
+
+    detection = {"network": renormalise, "threshold": threshold, "max_distance": max_distance}
+    commands.combine(
+        results,
+        to,
+        commands.Where(scheduler, workers, config),
+        overwrite,
+        {name: value for name, value in detection.items() if value is not None},
+        nicer=nicer or (),
+        pulsars=pulsar or (),
+        only=only or (),
+        exclude=exclude or (),
+        mass_prior=mass_prior,
+        refine=refine,
         seed=seed,
     )
 
@@ -242,7 +302,12 @@ def simulate(
 def summary(
     store: Annotated[Path, Argument(metavar="STORE", help="Any store that ccal wrote.")],
     csv: Annotated[bool, Option("--csv", help="Print every row and column as CSV.")] = False,
-    bayes: Annotated[bool, Option("--bayes", help="Rank the EoS of a results store.")] = False,
+    bayes: Annotated[
+        bool, Option("--bayes", help="Rank the EoS of results or of a joint store.")
+    ] = False,
+    events: Annotated[
+        bool, Option("--events", help="List a joint store's radii and pulls.")
+    ] = False,
     mass_prior: Annotated[
         str | None, Option(metavar="NAME", help="For --bayes. [default: the first]")
     ] = None,
@@ -250,7 +315,7 @@ def summary(
     """Print a table of what a store holds."""
     from ccal.cli import commands
 
-    commands.summary(store, csv, bayes, mass_prior)
+    commands.summary(store, csv, bayes, events, mass_prior)
 
 
 @app.command(epilog="Example: ccal report stores/results.zarr --to report.html")

@@ -31,13 +31,16 @@ def print_rows(table: pd.DataFrame, most: int = MAX_ROWS, total: int = 0) -> Non
     for row in zip(*columns, strict=True):
         print("  ".join(map(str.ljust, row, widths)).rstrip())
     if (rest := max(total, len(table)) - most) > 0:
-        print(f"... and {rest:,} more rows; `ccal summary STORE --csv` lists them all.")
+        print(f"... and {rest:,} more rows; `ccal summary` with --csv lists them all.")
 
 
 def print_table(dataset: xr.Dataset, most: int = MAX_ROWS) -> None:
     if dim := {"events": "event", "eos": "eos"}.get(dataset.attrs["ccal_kind"]):
         print_rows(summary(dataset.isel({dim: slice(most)})), most, dataset.sizes[dim])
         notes = ["Values are medians."] if dim == "event" else []
+    elif dataset.attrs["ccal_kind"] == "joint":
+        print_rows(summary(dataset), most)
+        notes = ["Radii are in km, masses in Msun and pressures in dyn/cm^2.", *warnings(dataset)]
     else:
         print_rows(table := summary(dataset), most)
         key = "Radii are the 5% / 50% / 95% quantiles." if "status" in table else ERROR_KEY

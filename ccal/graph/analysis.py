@@ -16,7 +16,8 @@ from dask.task_spec import TaskRef
 
 from ccal.errors import CcalError
 from ccal.graph import blocks
-from ccal.graph.models import EVENT_INPUTS, SAMPLE_INPUTS, build_models
+from ccal.graph.models import EVENT_INPUTS, build_models, sample_inputs
+from ccal.graph.packing import PACKED_SIZE, pack
 from ccal.graph.tasks import Graph, batch_size, chunk_sizes
 from ccal.priors.mass import MassPrior
 from ccal.variables import CURVES, PERCENTILES, QUANTILES, TEXT
@@ -78,7 +79,7 @@ class AnalysisGraph:
         self._add_eos(eos, eos_prior)
         samples = [
             self._graph.blocks(_samples_by_block(events, name, self._event_sizes))
-            for name in SAMPLE_INPUTS
+            for name in sample_inputs(plan.method)
         ]
         facts = {name: events[name].values for name in EVENT_INPUTS}
         for block, size in enumerate(self._event_sizes):
@@ -109,6 +110,7 @@ class AnalysisGraph:
             "tabulate-likelihood", (e,), build_models, samples, facts, plan.priors, plan.method
         )
         add("take-effective_sample_size", (0, e), attrgetter("effective_sample_size"), models)
+        add("take-event_model", (0, e, 0), pack, models)
         evidences = []
         for k, curves in enumerate(self._curves.values()):
             evidences.append(add("evidence", (e, k), blocks.evidence, models, curves))
@@ -165,6 +167,7 @@ class AnalysisGraph:
             "mass": (per_quantile, float),
             "radius_percentiles": (per_percentile, np.float32),
             "mass_percentiles": (per_percentile, np.float32),
+            "event_model": ((*per_event, (PACKED_SIZE,)), np.float32),
             "effective_eos_count": (per_event, float),
             "effective_sample_size": (per_event, float),
             "status": (per_event, TEXT),

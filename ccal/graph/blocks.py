@@ -10,7 +10,6 @@ from ccal.kernels.cells import MAX_CELLS
 from ccal.kernels.compile import Floats
 from ccal.kernels.curves import RADIUS, Curves, lay_out_curves
 from ccal.kernels.draws import draw_stars
-from ccal.kernels.evidence import cell_terms
 from ccal.kernels.posterior import (
     RADIUS_BINS,
     accumulate_posterior,
@@ -93,7 +92,7 @@ def add_posterior(
     for index, model in block.models.items():
         probability = weighing.probability[index][chunk]
         for stars in model.star_groups if probability.any() else ():
-            terms = cell_terms(model.cells, stars, model.likelihood, curves)
+            terms = model.terms(stars, curves)
             accumulate_posterior(
                 model.cells, stars, terms, curves, probability, model.smoothing, result[index]
             )
@@ -165,7 +164,7 @@ def add_draws(
             rng.random(out=random[:2])
             if model.smoothing:
                 rng.standard_normal(out=random[2:])
-            terms = cell_terms(model.cells, model.stars, model.likelihood, curves)
+            terms = model.terms(model.stars, curves)
             chosen, out = eos[prior, row] - first_eos, values[prior, row]
             draw_stars(
                 model.cells, model.stars, terms, curves, chosen, random, model.smoothing, out

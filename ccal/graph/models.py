@@ -10,14 +10,14 @@ from ccal.errors import CcalError, about
 from ccal.kernels import tides
 from ccal.kernels.cells import HIGH, LOW, Cells, distinct_square_weights, group_into_cells
 from ccal.kernels.compile import Floats
+from ccal.kernels.components import Sharing, SharingFactor, fit_sharing
 from ccal.kernels.curves import Curves
-from ccal.kernels.evidence import default_evidence
+from ccal.kernels.evidence import cell_terms, default_evidence
 from ccal.kernels.likelihood import Likelihood, tabulate_likelihood
 from ccal.kernels.paper import PaperKde, paper_evidence, tabulate_kde, unconditioned
 from ccal.posteriors.settings import TIDAL_BOUNDS
 from ccal.priors.mass import MassPrior, bounds_reached, check_support, prior_ratio
 
-SAMPLE_INPUTS = ("mass_1_source", "mass_2_source", "lambda_tilde", "redshift", "weight")
 EVENT_INPUTS = (
     "event",
     "sample_count",
@@ -40,11 +40,32 @@ class Model:
     stars: tuple[int, int]  # indices of the heaviest and the lightest neutron star
     likelihood: Likelihood
     kde: PaperKde | None = None  # with the paper's method
+    sharing: Sharing | None = None  # with the method `components`
+
+    def terms(self, stars: tuple[int, int], curves: Curves) -> Floats:
+        """The joint posterior of cells and columns, unnormalised."""
+        terms = cell_terms(self.cells, stars, self.likelihood, curves)
+        if self.sharing is not None:
+            terms *= SharingFactor(self.sharing, self.cells, self.likelihood, curves).values
+        return terms
 
     def evidence(self, curves: Curves) -> Floats:
-        if self.kde is None:
-            return default_evidence(self.cells, self.stars, self.likelihood, curves)
-        return paper_evidence(self.kde, self.stars, curves)
+        """ln Z and its error, as shape (2, eos)."""
+        if self.kde is not None:
+            return paper_evidence(self.kde, self.stars, curves)
+        result = default_evidence(self.cells, self.stars, self.likelihood, curves)
+        if self.sharing is not None:
+            factor = SharingFactor(self.sharing, self.cells, self.likelihood, curves)
+            before = (
+                cell_terms(self.cells, self.stars, self.likelihood, curves).astype(float) + 1e-60
+            )
+            after = before * factor.values
+            totals = after.sum(axis=0)
+            sums = before.sum(axis=0), totals, totals * factor.variance(after / totals)
+            old, new, variance = np.add.reduceat(sums, curves.first_column[:-1], axis=1)
+            result[0] += np.log(new / old)
+            result[1] = np.sqrt(result[1] ** 2 + variance / new)
+        return result
 
     @property
     def smoothing(self) -> float:
@@ -81,10 +102,12 @@ class ModelBlock:
 
 
 def _model(
-    event: Mapping[str, Any], mass: Floats, tilde: Floats, weight: Floats, method: str
+    event: Mapping[str, Any], mass: Floats, tidal: Floats, weight: Floats, method: str
 ) -> tuple[Model | None, float]:
+    """`tidal` has a row of Lambda-tilde, and for the method `components` one of Lambda1."""
     if not (kept := weight > 1e-30 * weight.max()).all():
-        mass, tilde, weight = np.ascontiguousarray(mass[:, kept]), tilde[kept], weight[kept]
+        mass, tidal, weight = mass.compress(kept, 1), tidal.compress(kept, 1), weight[kept]
+    tilde = tidal[0]
     if weight.size == 0:
         return None, 0.0
     weight = weight / weight.sum()
@@ -104,24 +127,43 @@ def _model(
         kind = tides.FLAT_IN_LAMBDA_2 if kind == tides.FLAT_IN_COMPONENTS else tides.FLAT_IN_TILDE
     bounds = np.array([event[name] for name in TIDAL_BOUNDS], float)
     likelihood = tabulate_likelihood(cells, tilde, squares, kind, bounds, black_hole)
-    return Model(cells, stars, likelihood), effective
+    if method != "components" or black_hole:
+        return Model(cells, stars, likelihood), effective
+    (a, b), (c, d) = (
+        f(mass[1] / mass[0]) for f in (tides.tilde_coefficients, tides.delta_coefficients)
+    )
+    delta = c * tidal[1] + d * (tilde - a * tidal[1]) / b
+    if not np.ptp(delta) > 1e-3 * np.ptp(tilde):
+        raise CcalError(
+            "its PE did not sample both Lambdas; use the default method, or --exclude it"
+        )
+    if kind == tides.FLAT_IN_TILDE:  # samples from a wider prior are also from this one
+        bounds[2] = abs(delta).max()
+    sharing = fit_sharing(cells, likelihood, tilde, tidal[1], np.append(kind, bounds))
+    return Model(cells, stars, likelihood, sharing=sharing), effective
+
+
+def sample_inputs(method: str) -> tuple[str, ...]:
+    always = ("mass_1_source", "mass_2_source", "redshift", "weight", "lambda_tilde")
+    return (*always, "lambda_1") if method == "components" else always
 
 
 def build_models(
     samples: Sequence[Floats], events: Mapping[str, Any], priors: Sequence[MassPrior], method: str
 ) -> ModelBlock:
-    """`samples` holds SAMPLE_INPUTS for these events, end to end; `events` holds EVENT_INPUTS."""
+    """`samples` holds `sample_inputs` for these events, end to end; `events` holds EVENT_INPUTS."""
     counts = events["sample_count"]
     block = ModelBlock({}, np.zeros((len(priors), counts.size)))
     reweighting = any(prior.density for prior in priors)
     for index, stop in enumerate(np.cumsum(counts)):
         event = {name: values[index] for name, values in events.items()}
-        mass_1, mass_2, tilde, redshift, weight = (
+        mass_1, mass_2, redshift, weight, *rows = (
             np.array(row[stop - counts[index] : stop], float) for row in samples
         )
-        mass, pe_prior = np.array([mass_1, mass_2]), event["pe_mass_prior"]
+        mass, tidal = np.array([mass_1, mass_2]), np.array(rows)
+        pe_prior = event["pe_mass_prior"]
         with about(event["event"]):
-            if not (np.isfinite(mass.sum() + tilde.sum() + weight.sum()) and mass_2.min() > 0):
+            if not (np.isfinite(mass.sum() + tidal[0].sum() + weight.sum()) and mass_2.min() > 0):
                 raise CcalError("its samples are not all finite and positive; ingest it again")
             bounds = list(bounds_reached(mass, redshift)) if reweighting else []
             for row, prior in enumerate(priors):
@@ -129,7 +171,7 @@ def build_models(
                 if prior.density:
                     reweighted = weight * prior_ratio(prior, pe_prior, mass, redshift)
                     check_support(prior, pe_prior, bounds, redshift, weight, reweighted.sum())
-                model, effective = _model(event, mass, tilde, reweighted, method)
+                model, effective = _model(event, mass, tidal, reweighted, method)
                 block.effective_sample_size[row, index] = effective
                 if model:
                     block.models[row, index] = model

@@ -27,6 +27,7 @@ def _spread(variable: xr.DataArray, names: Sequence[str]) -> Any:
     axis, data = variable.get_axis_num("event"), variable.data
     places = np.flatnonzero(np.isin(np.array(names, object), variable.event.values))
     filler = ("undetected" if variable.name == "status" else "") if data.dtype == TEXT else np.nan
+    filler = False if data.dtype == bool else filler
     if not isinstance(data, da.Array):
         return _scatter(data, axis, places, len(names), filler)
     pieces, start = [], 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, helper, kernel
+from ccal.kernels.compile import Floats, helper, kernel, shared
 from ccal.kernels.curves import HIGHEST_MINIMUM_MASS, MASS_NODES, MAX_RADIUS, grid_stable_stars
 from ccal.kernels.polytrope import polytrope_matter
 from ccal.kernels.spectral import spectral_matter
@@ -28,16 +28,20 @@ def _top_sound_speed(matter: Floats, centre: float) -> float:
     return float(np.sqrt(fastest))
 
 
+@shared
+def matter_of(family: int, coefficients: Floats, crust: Floats, step: float) -> Floats:
+    if family == SPECTRAL:
+        return spectral_matter(coefficients, crust, step)
+    return polytrope_matter(coefficients, step)
+
+
 @kernel
 def _solve(family: int, coefficients: Floats, crust: Floats, step: float) -> tuple[Floats, float]:
     """Stars up to just past the heaviest, and the greatest sound speed within that one.
 
     A spectral family ends at its first maximum, as the LVC's does.
     """
-    if family == SPECTRAL:
-        matter = spectral_matter(coefficients, crust, step)
-    else:
-        matter = polytrope_matter(coefficients, step)
+    matter = matter_of(family, coefficients, crust, step)
     stars = solve_stars(matter)
     mass, top = stars[0], -1
     for star in range(1, mass.size):

@@ -9,12 +9,12 @@ g is one smooth fit to all the samples, with the tidal prior removed; P(cell | y
 average. The nodes are even in squash(y), so the table covers the whole real line.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ccal.kernels.cells import MEAN, Cells, centre_and_spread, squash
-from ccal.kernels.compile import Floats, fast_kernel
+from ccal.kernels.compile import Floats, fast_kernel, shared
 from ccal.kernels.density import fit_log_density
 from ccal.kernels.tides import (
     FLAT_IN_COMPONENTS,
@@ -49,12 +49,12 @@ class Likelihood(NamedTuple):
     lone_sample: float  # one effective sample's share of the weight
 
 
-@fast_kernel
-def _generic_tilde(mass_1: float, mass_2: float, black_hole: bool) -> float:
+@shared
+def generic_tilde(mass_1: Any, mass_2: Any, black_hole: bool) -> Any:
     """Lambda-tilde, up to a factor, where d ln Lambda / d ln m is typical of nuclear EoS."""
     a, b = tilde_coefficients(mass_2 / mass_1)
     first = 0.0 if black_hole else a / (mass_1**5 * (1 + mass_1**3 / 7) ** 2)
-    return float(first + b / (mass_2**5 * (1 + mass_2**3 / 7) ** 2))
+    return first + b / (mass_2**5 * (1 + mass_2**3 / 7) ** 2)
 
 
 @fast_kernel
@@ -70,7 +70,7 @@ def _cell_axes(cells: Cells, tilde: Floats, black_hole: bool) -> Floats:
     for cell in range(cells.total.size):
         mass_1, mass_2 = cells.extent[0, MEAN, cell], cells.extent[1, MEAN, cell]
         a, b = tilde_coefficients(mass_2 / mass_1)
-        generic = _generic_tilde(mass_1, mass_2, black_hole)
+        generic = generic_tilde(mass_1, mass_2, black_hole)
         unit = generic**power * (b if black_hole else 1.0) ** (1 - power)
         axis[0, cell], axis[1, cell] = 0.0 if black_hole else a / unit, b / unit
         axis[2, cell] = generic / unit
@@ -218,7 +218,7 @@ def tabulate_likelihood(
     total, total_square, plain_total = 0.0, 0.0, 0.0
     for i in range(count):
         own = np.uint32(cells.of_sample[i])
-        per_tilde = axis[2, own] / _generic_tilde(mass[0, i], mass[1, i], black_hole)
+        per_tilde = axis[2, own] / generic_tilde(mass[0, i], mass[1, i], black_hole)
         y[i] = tilde[i] * per_tilde
         factor = per_tilde * (y[i] if rises else 1.0) / prior[i]
         weight[i] = cells.weight[i] * factor

@@ -64,5 +64,5 @@ def polytrope_matter(coefficients: Floats, step: float) -> Floats:
     return matter_at(log_pressure, energy)
 
 
-def propose_polytropes(rng: np.random.Generator, count: int) -> Floats:
-    return rng.uniform(PRIOR_BOX[0], PRIOR_BOX[1], (count, 4))
+def polytropes_from_cube(unit: Floats) -> tuple[Floats, np.ndarray]:
+    return PRIOR_BOX[0] + (PRIOR_BOX[1] - PRIOR_BOX[0]) * unit, np.ones(len(unit), bool)

@@ -50,16 +50,16 @@ def spectral_matter(gamma: Floats, crust: Floats, dx: float) -> Floats:
     return matter
 
 
-def propose_spectral(rng: np.random.Generator, count: int) -> Floats:
-    """Uniform draws from the part of the prior's box where Gamma stays within its range.
+def spectral_from_cube(unit: Floats) -> tuple[Floats, np.ndarray]:
+    """Coefficients for points of the unit cube, and which lie where the prior lets Gamma lie.
 
-    ln Gamma at four pressures is linear in the coefficients, so drawing those four values
-    uniformly is uniform too, and wastes few draws where the box itself wastes 1,899 in 1,900.
+    The cube holds ln Gamma at four pressures. That is linear in the coefficients, so uniform
+    draws stay uniform, and few are wasted where the prior's own box wastes 1,899 in 1,900.
     """
     anchors = np.vander(X_MAX * np.array([0, 0.25, 0.75, 1]), increasing=True)
     low, high = LOG_GAMMA_RANGE
-    values = rng.uniform([PRIOR_BOX[0, 0], low, low, low], high, (count, 4))
-    gamma = np.einsum("ij,nj->ni", np.linalg.inv(anchors), values)
+    least = np.array([PRIOR_BOX[0, 0], low, low, low])
+    gamma = np.einsum("ij,nj->ni", np.linalg.inv(anchors), least + (high - least) * unit)
     _, g1, g2, g3 = gamma.T
     with np.errstate(invalid="ignore"):
         turning = (-g2 + np.array([[-1], [1]]) * np.sqrt(g2 * g2 - 3 * g1 * g3)) / (3 * g3)
@@ -67,4 +67,4 @@ def propose_spectral(rng: np.random.Generator, count: int) -> Floats:
     extremes = gamma[:, 0] + x * (g1 + x * (g2 + x * g3))
     in_range = ((low <= extremes) & (extremes <= high)).all(axis=0)
     in_box = ((PRIOR_BOX[0] <= gamma) & (gamma <= PRIOR_BOX[1])).all(axis=1)
-    return np.ascontiguousarray(gamma[in_range & in_box])
+    return gamma, in_range & in_box

@@ -55,6 +55,20 @@ def component_lambdas(q: Any, tilde: Any, delta: Any) -> tuple[Any, Any]:
     return (d * tilde - b * delta) / (a * d - b * c), (a * delta - c * tilde) / (a * d - b * c)
 
 
+@shared
+def lambda_1_range(kind: int, bounds: Floats, q: Any, tilde: Any) -> tuple[Any, Any]:
+    """What the PE's prior allows of Lambda1 on a line of constant Lambda-tilde."""
+    (a, b), (c, d) = tilde_coefficients(q), delta_coefficients(q)
+    slope = c - d * a / b  # of delta-Lambda-tilde along the line
+    middle, reach = -d * tilde / (b * slope), bounds[2] / abs(slope)
+    if kind == FLAT_IN_TILDE:
+        return middle - reach, middle + reach
+    low, high = np.maximum((tilde - b * bounds[1]) / a, 0.0), np.minimum(tilde / a, bounds[0])
+    if kind == POSITIVE_COMPONENTS:
+        return np.maximum(low, middle - reach), np.minimum(high, middle + reach)
+    return low, high
+
+
 @kernel
 def tidal_prior_density(kind: int, bounds: Floats, mass: Floats, tilde: Floats) -> Floats:
     """The PE's prior density of each sample's Lambda-tilde given its masses, up to a constant.
@@ -70,15 +84,9 @@ def tidal_prior_density(kind: int, bounds: Floats, mass: Floats, tilde: Floats) 
         if kind == FLAT_IN_LAMBDA_2:
             density[i] = 1 / b
             continue
-        # The range of Lambda1 that the bounds leave on this line of constant Lambda-tilde.
-        low, high = max((tilde[i] - b * bounds[1]) / a, 0.0), min(tilde[i] / a, bounds[0])
-        per_length = 1 / b
-        if kind == POSITIVE_COMPONENTS:
-            c, d = delta_coefficients(q)
-            slope, start = c - d * a / b, d * tilde[i] / b  # of delta-Lambda-tilde along the line
-            per_length = abs(slope)
-            middle, reach = -start / slope, bounds[2] / per_length
-            low, high = max(low, middle - reach), min(high, middle + reach)
+        low, high = lambda_1_range(kind, bounds, q, tilde[i])
+        c, d = delta_coefficients(q)
+        per_length = abs(c - d * a / b) if kind == POSITIVE_COMPONENTS else 1 / b
         # Floored at the prior's far corner, or one sample there could outweigh the rest.
         density[i] = per_length * max(high - low, 0.002 * min(tilde[i] / a, bounds[0]))
     return density

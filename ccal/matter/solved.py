@@ -9,14 +9,15 @@ from ccal.errors import CcalError
 from ccal.kernels import families
 from ccal.kernels.compile import Floats
 from ccal.kernels.curves import HIGHEST_MINIMUM_MASS, MASS_NODES, RADIUS, grid_stable_stars
-from ccal.kernels.polytrope import propose_polytropes
-from ccal.kernels.spectral import propose_spectral
+from ccal.kernels.polytrope import polytropes_from_cube
+from ccal.kernels.spectral import spectral_from_cube
+from ccal.kernels.structure import ENERGY, KILOGRAM_PER_CUBIC_METRE, PASCAL, PRESSURE, RATE
 from ccal.matter.coefficient_files import Coefficients
 from ccal.matter.library import spectral_crust
 
 FAMILIES = {
-    "spectral": (families.SPECTRAL, propose_spectral),
-    "polytrope": (families.POLYTROPE, propose_polytropes),
+    "spectral": (families.SPECTRAL, spectral_from_cube),
+    "polytrope": (families.POLYTROPE, polytropes_from_cube),
 }
 DRAWS_PER_STREAM = 512  # fixed, so that a seed's draws do not depend on chunks or on N
 _NO_STARS = "it has no stable stars above 0.5 Msun with radii of 5 to 25 km; check its values"
@@ -84,14 +85,41 @@ def solve_coefficients(source: Coefficients, names: list[str]) -> Solved:
     )
 
 
+def solve_viable(
+    family: str, unit: Floats, most: int | None = None
+) -> tuple[np.ndarray, Floats, Floats, Floats]:
+    """The viable points of the unit cube: their indices, coefficients, curves and limits."""
+    code, from_cube = FAMILIES[family]
+    values, allowed = from_cube(unit)
+    tried = np.flatnonzero(allowed & ((unit >= 0) & (unit <= 1)).all(axis=1))
+    solved = families.solve_family(code, values[tried], spectral_crust(), most or tried.size, True)
+    return tried[np.isin(values[tried, 0], solved[0][:, 0])], *solved
+
+
+def pressures(family: str, coefficients: Floats, density: Floats) -> Floats:
+    """In dyn/cm^2, at rest-mass densities in g/cm^3, as shape (eos, density)."""
+    rows = []
+    for own in coefficients:
+        matter = families.matter_of(
+            FAMILIES[family][0], own.copy(), spectral_crust(), families.STEP
+        )
+        enthalpy = np.cumsum(matter[RATE] @ [1 / 6, 4 / 6, 1 / 6])
+        pressure, energy = matter[PRESSURE, :, 2], matter[ENERGY, :, 2]
+        log_density = np.log((energy + pressure) / (1000 * KILOGRAM_PER_CUBIC_METRE)) - enthalpy
+        rows.append(
+            np.interp(np.log(density), log_density, np.log(10 * pressure / PASCAL), right=np.nan)
+        )
+    return np.exp(rows)
+
+
 def draw_from_prior(
     family: str, seed: int, stream: int, count: int
 ) -> tuple[Floats, Floats, Floats]:
     """The first `count` viable draws of one random stream: coefficients, curves and limits."""
-    (code, propose), rng = FAMILIES[family], np.random.default_rng([seed, stream])
+    rng = np.random.default_rng([seed, stream])
     parts = []
     while count:
-        parts.append(families.solve_family(code, propose(rng, 4096), spectral_crust(), count, True))
+        parts.append(solve_viable(family, rng.random((4096, 4)), count)[1:])
         count -= len(parts[-1][0])
     coefficients, gridded, limits = zip(*parts, strict=True)
     return np.vstack(coefficients), np.concatenate(gridded, axis=1), np.hstack(limits)

@@ -1,6 +1,14 @@
 """Plots. Each takes a dataset and, if you like, matplotlib axes, which it returns."""
 
 from ccal.plots.evidences import best_eos, diagnostics, evidence_matrix
+from ccal.plots.joint import (
+    joint_coefficients,
+    joint_deformability,
+    joint_pressure,
+    joint_pulls,
+    joint_radius,
+    joint_widths,
+)
 from ccal.plots.matter import eos_counts, eos_deformabilities, eos_radii
 from ccal.plots.observations import event_masses, event_tides, noise_curves, snr_counts
 from ccal.plots.panels import study_panels
@@ -17,6 +25,12 @@ __all__ = [
     "event_masses",
     "event_tides",
     "evidence_matrix",
+    "joint_coefficients",
+    "joint_deformability",
+    "joint_pressure",
+    "joint_pulls",
+    "joint_radius",
+    "joint_widths",
     "mass_posteriors",
     "mass_radius",
     "mass_shifts",

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ccal.errors import CcalError, about, listing
 from ccal.files.paths import file_name, is_url
 from ccal.graph.analysis import AnalysisGraph, Plan
+from ccal.identity import refuse_conditioned
 from ccal.kernels.curves import MASS_GRID
 from ccal.priors.eos import flat_in_radius, normalised, read_weights
 from ccal.priors.mass import BUILT_IN, Density, MassPrior, check_removable
@@ -29,7 +30,7 @@ from ccal.variables import (
     require,
 )
 
-METHODS = ("default", "paper")
+METHODS = ("default", "paper", "components")
 MAX_DRAWS = 1_000_000_000
 _OnePrior: TypeAlias = str | os.PathLike[str] | Density
 MassPriors: TypeAlias = _OnePrior | Sequence[_OnePrior] | Mapping[str, _OnePrior]
@@ -89,7 +90,7 @@ def _mass_prior(choice: _OnePrior) -> MassPrior:
     return read_mass_prior(choice)
 
 
-def _mass_priors(choices: MassPriors) -> tuple[MassPrior, ...]:
+def mass_priors(choices: MassPriors) -> tuple[MassPrior, ...]:
     if isinstance(choices, Mapping):
         found = {name: _mass_prior(choice) for name, choice in choices.items()}
         priors = [
@@ -135,7 +136,7 @@ def check_settings(
     """All that needs no event: the mass priors, and the EoS prior with its description."""
     if method not in METHODS:
         raise CcalError(f"the method must be one of {listing(METHODS)}, not {method!r}")
-    return _mass_priors(mass_prior), *_eos_prior(eos_prior, eos)
+    return mass_priors(mass_prior), *_eos_prior(eos_prior, eos)
 
 
 def _check_inputs(events: xr.Dataset, eos: xr.Dataset, plan: Plan) -> None:
@@ -150,14 +151,9 @@ def _check_inputs(events: xr.Dataset, eos: xr.Dataset, plan: Plan) -> None:
         for pe_prior in np.unique(events.pe_mass_prior.values):
             with about(listing(names[events.pe_mass_prior.values == pe_prior])):
                 check_removable(pe_prior)
-    used = set(events_named(eos.conditioned_on.values))
-    for name, known_as in zip(names, events.known_as.values, strict=True):
-        if twice := used & {name, known_as}:
-            raise CcalError(
-                f"{name}: the EoS set is already conditioned on {twice.pop()}, so this would count "
-                "the event twice. Use prior draws instead (`ccal eos spectral:N`, say N = 5000), "
-                "or --exclude the event"
-            )
+    refuse_conditioned(
+        names.tolist(), events.known_as.values.tolist(), events_named(eos.conditioned_on.values)
+    )
 
 
 def _lazy_results(
@@ -181,6 +177,7 @@ def _lazy_results(
         "injected_lambda_tilde",
         "injected_radius",
         "known_as",
+        "black_hole",
         "injected_eos_radius",
     )
     arrays = (
@@ -198,6 +195,9 @@ def _lazy_results(
         "draws": plan.draws,
         "seed": plan.seed,
         "conditioned_on": events_named(eos.conditioned_on.values),
+        "eos_drawn_from": eos.attrs.get("drawn_from", "")
+        if eos.attrs.get("drawn") == eos.sizes["eos"]
+        else "",
         "events_fingerprint": fingerprint(events.event.values, events.fingerprint.values),
         "eos_fingerprint": fingerprint(eos.attrs.get("fingerprint"), eos.eos.values),
     }

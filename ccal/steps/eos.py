@@ -75,11 +75,15 @@ def load_eos(
             ",".join(sorted({own, *events} - {""})) for own in arrays["conditioned_on"]
         ]
     used = events_named(arrays["conditioned_on"])
+    drawn = {}  # only then is the set a fair sample of a prior that ccal knows
+    if len(given) == 1 and _is_draws(os.fspath(given[0])) and not used:
+        drawn = {"drawn_from": arrays["family"][0], "drawn": len(arrays["eos"])}
     return labelled(
         "eos",
         {"mass": MASS_GRID} | arrays,
         seed=seed,
         conditioned_on=used,
+        **drawn,
         rejected=rejected,
         notes=[note for batch in batches for note in batch.notes],
         fingerprint=fingerprint(identities, arrays["eos"], used),

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from ccal.errors import CcalError
 from ccal.plots.style import rendered
 from ccal.reports.contents import eos_page, events_page, results_page
+from ccal.reports.joint import joint_page
 from ccal.reports.parts import Picture
 from ccal.reports.studies import study_page
 from ccal.variables import kind_of, require
@@ -25,6 +26,7 @@ _PAGES: dict[str, Any] = {
     "eos": eos_page,
     "results": results_page,
     "study": study_page,
+    "joint": joint_page,
 }
 _SIGNATURE = b'<meta name="generator" content="ccal '
 

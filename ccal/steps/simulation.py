@@ -20,6 +20,7 @@ from ccal.kernels.curves import MASS_GRID
 from ccal.posteriors.jobs import Job
 from ccal.posteriors.settings import Settings
 from ccal.simulation.binaries import Binary, bounds_for
+from ccal.simulation.detection import MASSES, detection_chances
 from ccal.simulation.detectors import Network
 from ccal.simulation.injections import complete_injections, read_table
 from ccal.simulation.network_file import load_network
@@ -288,3 +289,16 @@ def simulate_into(
         stores.open_store(to).assign_attrs(added=len(plan.names) - first)
         for (plan, _, first), (_, to) in zip(plans, simulations, strict=True)
     ]
+
+
+def detection_probability(
+    network: Source, *, threshold: float = 10.0, max_distance: float = 475.0
+) -> xr.DataArray:
+    """The chance of detection against the source-frame masses, for `combine(renormalise=...)`.
+
+    Sources are uniform in the source frame out to `max_distance`, in Mpc.
+    """
+    if not (0 < threshold < np.inf and 1 <= max_distance <= 50_000):
+        raise CcalError("the threshold must be positive, and the distance from 1 to 50,000 Mpc")
+    chances = detection_chances(load_network(os.fspath(network)), threshold, max_distance)
+    return xr.DataArray(chances, {"mass_1": MASSES, "mass_2": MASSES}, name="detection_probability")

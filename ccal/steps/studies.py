@@ -171,7 +171,8 @@ def _analysed(
     arrays = stack_runs(runs, labels, names)
     arrays["run_fingerprint"] = np.array(digests, TEXT).reshape([*map(len, labels.values())])
     attributes = {
-        name: results.attrs[name] for name in ("mass_priors", "conditioned_on", "eos_fingerprint")
+        name: results.attrs[name]
+        for name in ("mass_priors", "conditioned_on", "eos_drawn_from", "eos_fingerprint")
     }
     attributes |= {"name": plan.name, "seed": plan.seed, "analyses": described}
     if plan.simulate:

@@ -1,0 +1,1 @@
+"""The joint posterior of many events and pulsars."""
