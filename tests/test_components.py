@@ -58,13 +58,14 @@ def test_probabilities_radii_and_errors_match_quadrature(eos, case):
     terms, mass = quadrature(case, eos)
     exact, found = terms.sum(axis=1) / terms.sum(), probabilities(results)
     print(case, variation := abs(found - exact).sum(axis=1).mean() / 2)
-    assert variation < 0.03
+    assert variation < 0.02
     radius = weighted_quantiles(curves_at(eos, "radius", mass[0]), terms)
     assert abs(results.radius.values[0, :, 0] - radius).mean() < 0.02
     assert results.radius_samples[0, :, 0].median() == pytest.approx(radius[2], abs=0.02)
     probable = exact > 0.1 * exact.max()
-    scatter = np.log(found[:, probable]).std(axis=0, ddof=1).mean()
-    assert 0.6 < results.log_evidence_error.values[0][:, probable].mean() / scatter < 2.5
+    scatter = results.log_evidence.values[0][:, probable].std(axis=0, ddof=1).mean()
+    print(ratio := results.log_evidence_error.values[0][:, probable].mean() / scatter)
+    assert 0.6 < ratio < 2
 
 
 def test_twin_stars_are_told_apart_where_lambda_tilde_cannot(eos):

@@ -18,7 +18,7 @@ from ccal.kernels.mixtures import Mixture, thin
 
 TARGET, MARGIN = 1000, 1.5  # effective EoS
 FITTING_SIZE = 150  # effective draws that a tempered stage keeps
-PRIOR_POINTS = {"spectral": 60_000, "polytrope": 12_000}  # about 2,000 of each are viable
+PRIOR_POINTS = {"spectral": 24_000, "polytrope": 12_000}  # about 2,000 of each are viable
 POINTS_PER_STAGE, MOST_STAGES = 6000, 60
 KEPT = 6000
 

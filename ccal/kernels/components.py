@@ -3,7 +3,7 @@
 The default method's table is the likelihood averaged over how the two stars share Lambda-tilde.
 This is the factor that undoes the average. With d the excess of star 1's part over the generic
 EoS's, it is p(d | masses, y) over its flat prior: the exponential of a polynomial in d, whose
-first two coefficients are linear in the masses and y. A Gaussian likelihood is of that form.
+first two coefficients vary smoothly with the masses and y, as a Gaussian likelihood's do.
 """
 
 from typing import NamedTuple
@@ -16,8 +16,9 @@ from ccal.kernels.curves import MASS_GRID, MASS_STEP, Curves
 from ccal.kernels.likelihood import Likelihood, generic_tilde
 from ccal.kernels.tides import lambda_1_range, tilde_coefficients
 
-# Each term is a power of d times one of (1, y, m1, m2).
-POWERS, COVARIATES = np.array([[1, 1, 1, 1, 2, 2, 2, 2, 3, 4], [0, 1, 2, 3, 0, 1, 2, 3, 0, 0]])
+# Each term is a power of d times one of (1, y, m1, m2, y u, u^2), where u is m1 - m2.
+POWERS = np.array([1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 4])
+COVARIATES = np.array([0, 1, 2, 3, 4, 5, 0, 1, 2, 3, 0, 0])
 RIDGE = 1.0  # samples' worth of belief that a term is zero
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 _SQUASHED = np.linspace(-0.9, 0.9, 61)  # the values of y at which the normalisation is tabulated
@@ -28,14 +29,14 @@ class Sharing(NamedTuple):
 
     coefficients: Floats
     covariance: Floats
-    centre: Floats  # of the covariates
+    centre: Floats  # of y, m1 and m2
     scale: Floats
     trend: Floats  # of d on the covariates; the polynomial is in the scaled residual
     residual: Floats  # its sigma, then the scaled range in which samples lie
     prior: Floats  # the kind of tidal prior, then its bounds
 
 
-SIZES = (POWERS.size, POWERS.size**2, 4, 4, 4, 3, 4)
+SIZES = (POWERS.size, POWERS.size**2, 3, 3, 6, 3, 4)
 
 
 def _generic_share(mass: Floats) -> Floats:
@@ -54,8 +55,11 @@ def _range(prior: Floats, mass: Floats, y: Floats, per_tilde: Floats) -> Floats:
 
 
 def _covariates(fit: Sharing, y: Floats, mass: Floats) -> Floats:
-    raw = np.array(np.broadcast_arrays(1.0, y, *mass))
-    return np.asarray(((raw.T - fit.centre) / fit.scale).T)
+    y, first, second = (
+        (raw - c) / s for raw, c, s in zip((y, *mass), fit.centre, fit.scale, strict=True)
+    )
+    apart = (first - second) / 2
+    return np.array(np.broadcast_arrays(1.0, y, first, second, y * apart, apart**2))
 
 
 def _scaled(fit: Sharing, d: Floats, covariates: Floats) -> Floats:
@@ -63,8 +67,9 @@ def _scaled(fit: Sharing, d: Floats, covariates: Floats) -> Floats:
 
 
 def _polynomial(coefficients: Floats, covariates: Floats, x: Floats) -> Floats:
-    first, second = np.tensordot(coefficients[:8].reshape(2, 4), covariates, 1)
-    return np.asarray(x * (first + x * (second + x * (coefficients[8] + x * coefficients[9]))))
+    first = np.tensordot(coefficients[:6], covariates, 1)
+    second = np.tensordot(coefficients[6:10], covariates[:4], 1)
+    return np.asarray(x * (first + x * (second + x * (coefficients[10] + x * coefficients[11]))))
 
 
 def _nodes(fit: Sharing, ends: Floats) -> tuple[Floats, Floats]:
@@ -123,14 +128,12 @@ def fit_sharing(
     unit = likelihood.coefficient[1] / tilde_coefficients(middles[1] / middles[0])[1]
     per_tilde = (unit * generic_tilde(middles[0], middles[1], False))[
         cells.of_sample
-    ] / generic_tilde(*mass, False)
+    ] / generic_tilde(mass[0], mass[1], False)
     y, part = tilde * per_tilde, tilde_coefficients(mass[1] / mass[0])[0] * lambda_1 * per_tilde
     d, raw = part - _generic_share(mass) * y, np.vstack([y, middles[:, cells.of_sample]])
     spread = np.sqrt(np.diag(np.cov(raw, aweights=weight))) + 1e-4
     blank = np.empty(0)
-    fit = Sharing(
-        blank, blank, np.append(0, raw @ weight), np.append(1, spread), blank, blank, prior
-    )
+    fit = Sharing(blank, blank, raw @ weight, spread, blank, blank, prior)
     covariates = _covariates(fit, y, raw[1:])
     trend = np.linalg.lstsq((covariates * weight**0.5).T, d * weight**0.5, 1e-3)[0]
     residual = d - trend @ covariates

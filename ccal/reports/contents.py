@@ -14,7 +14,7 @@ from ccal.tabulation import ERROR_KEY, cells, remarks, warnings
 from ccal.variables import one_prior
 
 MOST_ROWS, MOST_RANKED, MOST_SEPARATE = 1000, 12, 4
-LOADED_BYTES = 32 * 2**20
+LOADED_BYTES = 2**26
 _UNLISTED = ("rejected", "notes", "skipped", "added", "computed")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 import xarray as xr
-from dask.base import compute
+from dask.base import compute, persist
 from dask.delayed import delayed
 
 from ccal.errors import CcalError, about, listing
@@ -41,6 +41,7 @@ from ccal.variables import (
 
 DENSITIES = SATURATION * np.arange(5, 81) / 10
 EOS_PER_TASK, EOS_FOR_STARS, EOS_FOR_BANDS = 4096, 3000, 50_000
+HELD_BYTES = 2**29
 _SET = ("eos", "eos_prior", "minimum_mass", "maximum_mass", "eos_family", "eos_coefficients")
 
 
@@ -67,7 +68,7 @@ def combine(
         raise CcalError("the seed must not be negative")
     only, exclude = ([one] if isinstance(one, str) else one for one in (only, exclude))
     given = [results] if isinstance(results, xr.Dataset) else results
-    parts = aligned(given, _prior_names(mass_prior), only, exclude)
+    parts = _at_hand(aligned(given, _prior_names(mass_prior), only, exclude))
     stars, notes = star_files.without_repeated_masses(_stars(nicer, pulsars))
     _check_events(parts, stars, refine)
     selection = None if renormalise is None else _selection(parts, mass_prior, renormalise)
@@ -113,6 +114,12 @@ def _prior_names(choice: MassPriors | None) -> list[str]:
         one if isinstance(one, str) and not os.path.isfile(one) else mass_priors(one)[0].name
         for one in listed
     ]
+
+
+def _at_hand(parts: list[xr.Dataset]) -> list[xr.Dataset]:
+    """Computed once, unless they are large, since several passes follow."""
+    parts = [part.drop_dims(["draw", "percentile", "quantile"], errors="ignore") for part in parts]
+    return list(persist(*parts)) if sum(part.nbytes for part in parts) < HELD_BYTES else parts
 
 
 def _stars(nicer: Any, pulsars: Sequence[Any]) -> list[Star]:

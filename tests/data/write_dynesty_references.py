@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from bilby.core.prior import Constraint, Cosine, PriorDict, Uniform
-from bilby.core.result import read_in_result
+from bilby.core.utils import logger
 from bilby.gw.prior import UniformInComponentsChirpMass
 
 from ccal.kernels.tides import chirp_mass, delta_coefficients, tilde_coefficients
@@ -131,6 +131,7 @@ def margins(name, priors, posterior):
 
 
 def main(name, folder):
+    logger.setLevel("ERROR")
     binary, network, path = reference_binary(name), known_network(name), folder / f"{name}.json"
     kept = {}
 
@@ -145,12 +146,12 @@ def main(name, folder):
     else:
         settings = SETTINGS | {"print_progress": True, "print_method": "interval-60"}
         run_dynesty(binary, network, np.random.SeedSequence(1), path, settings, narrowed=narrowed)
-    result = read_in_result(str(path))
-    posterior = {key: values.to_numpy() for key, values in result.posterior.items()}
+    result = json.loads(path.read_text())
+    posterior = {key: np.array(values) for key, values in result["posterior"]["content"].items()}
     print("Margins:", found := margins(name, kept["priors"], posterior))
     assert found.min() > 0.05
-    record = {"settings": SETTINGS, "samples": len(result.posterior)}
-    record["likelihood_calls"] = int(result.num_likelihood_evaluations)
+    record = {"settings": SETTINGS, "samples": posterior["ra"].size}
+    record["likelihood_calls"] = result["num_likelihood_evaluations"]
     record |= {key: np.quantile(posterior[key], LEVELS).round(6).tolist() for key in COMPARED}
     Path(__file__).with_name(f"dynesty_{name}.json").write_text(json.dumps(record) + "\n")
 
