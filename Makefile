@@ -17,7 +17,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	for name in evidence structure whole_run reading simulation; do \
+	for name in evidence structure whole_run reading simulation joint; do \
 		OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.$$name || exit; \
 	done
 

@@ -1,6 +1,7 @@
 """Parameter estimation for one simulated event on one core, against bilby with dynesty."""
 
 import json
+import os
 import tempfile
 import time
 from functools import partial
@@ -79,10 +80,15 @@ def main():
                 sample()
             ours = (time.perf_counter() - start) / 5
             report(f"{name}: the fast sampler, against bilby with dynesty", ours, baseline, 4000)
-        for count in (1, 20, 200):
+        for count in (1, 10, 100):
             options = ("--eos", "SLy", "--events", count, "--to", Path(folder, f"{count}.zarr"))
             seconds, memory = timed_command("simulate", "--network", "ECC", *options)
             print(f"ccal simulate, {count} ECC events: {seconds:.1f} s, {memory:.2f} GB in all")
+        os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "cache"))
+        for name in ("compiling", "compiled"):
+            print(
+                f"ccal demo, {name}: {timed_command('demo', '--to', Path(folder, name))[0]:.0f} s"
+            )
 
 
 if __name__ == "__main__":

@@ -188,12 +188,13 @@ class SharingFactor:
 
     def variance(self, shares: Floats) -> Floats:
         """Of the logarithm of each column's mean factor, given each cell's share of that mean."""
-        x, covariates, ends = (
-            np.sum(values * shares, axis=-2) for values in (self._x, self._covariates, self._ends)
+        covariates, ends = (
+            np.sum(values * shares, axis=1) for values in (self._covariates, self._ends)
         )
         nodes, _ = _nodes(self._fit, ends)
         moments = _moments(_normalised(self._fit.coefficients, covariates, nodes)[1], nodes, 4)
-        slope = (x ** POWERS[:, None] - moments[POWERS]) * covariates[COVARIATES]
+        excess = np.cumprod([self._x] * 4, axis=0) - moments[1:, None]
+        slope = np.einsum("pck,vck->pvk", excess * shares, self._covariates)[POWERS - 1, COVARIATES]
         fitted = np.sum(slope * (self._fit.covariance.reshape(POWERS.size, -1) @ slope), axis=0)
         return np.asarray(
             np.minimum(fitted, 9) + 4 * np.sum(shares * self._tail / self.values, axis=0)
