@@ -1,14 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+NEWEST ?= $(shell for python in $$(ls $(HOME)/.pyenv/versions/3.*/bin/python3 2>/dev/null) $(PYTHON); \
+	do echo $$($$python --version) $$python; done | sort -V | tail -1 | cut -d' ' -f3)
+STORE_TESTS := tests/test_stores.py tests/test_faults.py tests/test_run.py tests/test_docs.py
 
-.PHONY: demo test lint bench pins
+TOOLS := build/cluster-tools
+
+.PHONY: demo test test-cluster test-newest lint bench pins
 
 demo: $(READY)
 	$(BIN)/ccal demo
 
 test: $(READY)
 	$(BIN)/pytest -n 2
+
+# A real Kubernetes API server, Dask operator and S3 server, on loopback. Needs micromamba.
+test-cluster: $(READY) $(TOOLS)/.ready
+	PATH="$(CURDIR)/$(TOOLS)/bin:$$PATH" $(BIN)/pytest tests/cluster/test_cluster.py
+
+# The tests that touch stores, on the newest Python here and so on the newest zarr.
+test-newest: build/newest/.ready
+	build/newest/bin/pytest -n 2 $(STORE_TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -17,7 +30,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	for name in evidence structure whole_run reading simulation joint; do \
+	for name in evidence structure whole_run reading simulation joint scale; do \
 		OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.$$name || exit; \
 	done
 
@@ -31,4 +44,16 @@ pins:
 $(READY): pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev]'
+	touch $@
+
+build/newest/.ready: pyproject.toml requirements.txt
+	$(NEWEST) -m venv build/newest
+	grep -iv '^zarr=' requirements.txt > build/newest/pins.txt
+	build/newest/bin/pip install --quiet --constraint build/newest/pins.txt --editable . \
+		hypothesis pytest pytest-xdist
+	touch $@
+
+$(TOOLS)/.ready: tests/cluster/tools.txt
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(TOOLS) --override-channels \
+		--channel conda-forge --file $<
 	touch $@

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ccal.steps.reporting import report
     from ccal.steps.simulation import detection_probability, simulate
     from ccal.steps.studies import study
-    from ccal.stores import open_store, save
+    from ccal.stores import open_store, save, verify
     from ccal.summaries import summary
 
 # Imported on first use, so that `ccal --help` loads no heavy library.
@@ -34,6 +34,7 @@ _HOMES = {
     "save": "stores",
     "simulate": "steps.simulation",
     "study": "steps.studies",
+    "verify": "stores",
     "summary": "summaries",
 }
 __all__ = [
@@ -54,6 +55,7 @@ __all__ = [
     "simulate",
     "study",
     "summary",
+    "verify",
 ]
 
 

@@ -14,6 +14,7 @@ from distributed import LocalCluster
 
 import ccal
 from ccal.cli import cluster
+from ccal.cli.where import Where
 from tests.conftest import ROOT, command, sample
 
 RUN = ("run", "stores/events.zarr", "--eos", "stores/eos.zarr", "--draws", 1000)
@@ -61,7 +62,7 @@ def test_processes_and_a_joined_scheduler_give_the_same_bits(project):
         command(*RUN, "--scheduler", own.scheduler_address, "--to", "joined", cwd=folder)
     for name in ("processes", "joined"):
         xr.testing.assert_identical(
-            xr.open_zarr(folder / name), xr.open_zarr(folder / "stores/results.zarr")
+            ccal.open_store(folder / name), ccal.open_store(folder / "stores/results.zarr")
         )
 
 
@@ -114,7 +115,7 @@ def test_a_refusal_on_a_worker_is_one_message(project):
 
 @pytest.mark.parametrize("workers", [None, 1])
 def test_a_local_cluster_listens_on_loopback_only(workers):
-    with cluster.connect(None, workers, ROOT / "dask_config.yaml", False) as client:
+    with cluster.connect(Where(workers, config=ROOT / "dask_config.yaml")) as client:
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         sockets = [s for member in family for s in member.net_connections() if s.status == "LISTEN"]
         assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
@@ -125,7 +126,7 @@ def test_a_local_cluster_listens_on_loopback_only(workers):
 def test_the_config_file_shapes_the_cluster_but_cannot_run_code(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "dask_config.yaml").write_text("ccal: {workers: 1, threads-per-worker: 3}")
-    with cluster.connect(None, None, None, False) as client:
+    with cluster.connect(Where()) as client:
         assert list(client.nthreads().values()) == [3]
     (tmp_path / "dask_config.yaml").write_text("distributed: {worker: {preload: [evil.py]}}")
     with pytest.raises(ccal.CcalError, match=r"distributed\.worker\.preload"):

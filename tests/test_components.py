@@ -65,7 +65,7 @@ def test_probabilities_radii_and_errors_match_quadrature(eos, case):
     probable = exact > 0.1 * exact.max()
     scatter = results.log_evidence.values[0][:, probable].std(axis=0, ddof=1).mean()
     print(ratio := results.log_evidence_error.values[0][:, probable].mean() / scatter)
-    assert 0.6 < ratio < 2
+    assert 0.8 < ratio < 2.6  # they are on the safe side
 
 
 def test_twin_stars_are_told_apart_where_lambda_tilde_cannot(eos):

@@ -2,6 +2,7 @@
 
 import inspect
 import shutil
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from scipy import stats
 
 import ccal
 from ccal import CcalError, plots
+from ccal.cli.cluster import connect, dashboard_link
+from ccal.cli.where import Where
 from ccal.plots.stars import density
 from ccal.synthetic import ClosedFormEvent
 from tests.conftest import PRIORS, command, sample
@@ -142,3 +145,21 @@ def test_a_density_from_percentiles(results):
 def test_every_plot_takes_a_dataset_and_axes():
     for name in set(plots.__all__) - {"save", "study_panels"}:
         assert list(inspect.signature(getattr(plots, name)).parameters)[1] == "ax"
+
+
+def test_the_dashboard_shows_a_run_and_its_record_is_kept(browser, events, eos, tmp_path):
+    with connect(Where(performance_report=tmp_path / "record.html")) as client:
+        page, hosts = browser.new_page(), set()
+        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        page.goto(dashboard_link(client))
+        page.wait_for_function("Bokeh.documents[0]?.roots().length > 3")
+        kept = client.persist(ccal.run(events.chunk(), eos))
+        names = "[...Bokeh.documents[0].all_models].flatMap(model => [...model.data?.name ?? []])"
+        page.wait_for_function(f"{names}.includes('tabulate-likelihood')")
+        assert kept.status.values.tolist() == [["ok"] * 5]
+        page.close()
+    page = browser.new_page()
+    page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+    page.goto((tmp_path / "record.html").as_uri())
+    page.get_by_text("Task Stream").wait_for()
+    assert hosts <= {"127.0.0.1", None}

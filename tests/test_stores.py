@@ -4,10 +4,10 @@ import warnings
 import numpy as np
 import pytest
 import xarray as xr
-import zarr
 
 import ccal
 from ccal import stores
+from ccal.stores import saving
 from tests.conftest import PRIORS, sample
 
 
@@ -18,6 +18,7 @@ def test_every_store_opens_with_plain_xarray(events, eos, tmp_path):
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             opened = xr.open_zarr(path).compute()
+        del opened.attrs["ccal_write"]
         xr.testing.assert_identical(opened, dataset)
         assert all({"units", "long_name"} <= v.attrs.keys() for v in opened.variables.values())
         assert (opened.attrs["ccal_format"], opened.attrs["ccal_version"]) == (1, ccal.__version__)
@@ -49,7 +50,7 @@ def test_an_interrupted_addition_is_invisible_and_can_be_repeated(tmp_path, monk
     tables = {name: sample(count=100_000, seed=i) for i, name in enumerate("abc")}
     ccal.ingest({"a": tables["a"]}, to=tmp_path / "events", **PRIORS)
     with monkeypatch.context() as patch:
-        patch.setattr(zarr, "consolidate_metadata", lambda root: 1 / 0)
+        patch.setattr(saving, "_commit", lambda *arguments: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             ccal.ingest({"lost": sample(count=200_000)}, to=tmp_path / "events", **PRIORS)
     assert dict(xr.open_zarr(tmp_path / "events").sizes) == {

@@ -1,6 +1,7 @@
 """Start or join the Dask cluster that a command runs on."""
 
 import logging
+import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,9 +11,11 @@ from typing import Any
 import dask
 import yaml
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, performance_report
 from distributed.utils import format_dashboard_link
 
+from ccal.cli.kubernetes import kube_cluster
+from ccal.cli.where import Where
 from ccal.errors import CcalError, about
 from ccal.files.paths import decode, read_bytes
 
@@ -22,6 +25,7 @@ _DEFAULTS = {
     "ccal.workers": None,
     "ccal.threads-per-worker": 1,
     "ccal.memory-limit": "auto",
+    "ccal.events-per-wave": None,
     "ccal.dashboard-address": f"{LOOPBACK}:8787",
 }
 _TUNING = {
@@ -67,7 +71,7 @@ def read_config(path: Path | None) -> dict[str, Any]:
         except (yaml.YAMLError, RecursionError) as error:
             raise CcalError(f"not valid YAML ({error})") from None
         settings = _DEFAULTS | dict(_flattened(tree))
-        for key in ("ccal.workers", "ccal.threads-per-worker"):
+        for key in ("ccal.workers", "ccal.threads-per-worker", "ccal.events-per-wave"):
             if settings[key] != _DEFAULTS[key] and not (
                 isinstance(n := settings[key], int) and n > 0
             ):
@@ -111,17 +115,54 @@ def dashboard_link(client: Client) -> str:
 
 
 @contextmanager
-def connect(
-    scheduler: str | None, workers: int | None, config: Path | None, is_large: bool
-) -> Iterator[Client]:
-    if scheduler and workers:
-        raise CcalError("--workers starts a local cluster, so it cannot go with --scheduler")
-    settings = read_config(config)
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Processes started meanwhile stay so, and leave it to this one to stop them."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def _started(where: Where, settings: dict[str, Any], is_large: bool) -> Any:
+    if where.cluster == "kubernetes":
+        return kube_cluster(where.image, where.workers or settings["ccal.workers"] or 4)
+    with _deaf_to_ctrl_c():
+        return _local_cluster(settings, where.workers, is_large)
+
+
+@contextmanager
+def connect(where: Where, is_large: bool = False) -> Iterator[Client]:
+    if where.scheduler and (where.workers or where.cluster):
+        raise CcalError(
+            "--workers and --cluster start a cluster, so they cannot go with --scheduler"
+        )
+    if where.cluster not in (None, "local", "kubernetes") or (
+        where.image and where.cluster != "kubernetes"
+    ):
+        raise CcalError("--cluster must be local or kubernetes, and --image goes with the latter")
+    settings = read_config(where.config)
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # faults are reported below
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_TUNING | settings))
-        target = scheduler or stack.enter_context(_local_cluster(settings, workers, is_large))
+        target = where.scheduler or stack.enter_context(_started(where, settings, is_large))
         try:
-            client = stack.enter_context(Client(target, timeout="10s"))
-        except (OSError, ValueError) as error:
-            raise CcalError(f"no scheduler answers at {target} ({error})") from None
+            client = stack.enter_context(Client(target))
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise CcalError(
+                f"no scheduler answers at {target} ({error}); check the address, and for TLS the "
+                "certificates in distributed.comm.tls"
+            ) from None
+        if where.performance_report:
+            where.performance_report.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(_recorded(where.performance_report))
         yield client
+
+
+@contextmanager
+def _recorded(path: Path) -> Iterator[None]:
+    """Only on success, since a lost scheduler has no record to give."""
+    report = performance_report(str(path), stacklevel=0, mode="inline")
+    report.__enter__()
+    yield
+    report.__exit__(None, None, None)

@@ -1,51 +1,59 @@
 """What each command does around its public function: a cluster, a store and a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import dask
 import numpy as np
 import xarray as xr
-from dask.system import CPU_COUNT
 
 import ccal
 from ccal import stores
 from ccal.cli import progress, tables
-from ccal.cli.printing import say
+from ccal.cli.printing import printable, say
+from ccal.cli.where import Where
 from ccal.errors import CcalError, count_of, listing
+from ccal.files.paths import is_url
+from ccal.steps.analysis import RunIntoStore
 from ccal.summaries import joint_events, likeliest
 from ccal.tabulation import remarks
 
-# Past both of these, the GIL holds threads back by more than processes take to start.
-LARGE_RUN_EVIDENCES, FEW_CORES = 10_000_000, 4
+# Past this, the GIL holds threads back by more than processes take to start.
+LARGE_RUN_EVIDENCES = 20_000_000
 FEW_BINARIES = 8  # are simulated before worker processes would have started
-
-
-class Where(NamedTuple):
-    scheduler: str | None = None
-    workers: int | None = None
-    config: Path | None = None
 
 
 @contextmanager
 def _computing(
-    label: str, where: Where, *, cluster: bool, is_large: bool = False
+    label: str,
+    where: Where,
+    writes: str | None,
+    reads: Sequence[str] = (),
+    *,
+    cluster: bool = False,
+    is_large: bool = False,
 ) -> Iterator[None]:
+    """On a cluster if one is asked for or worth starting; otherwise on Dask's threads."""
+    if not (where.scheduler or where.workers or where.cluster):
+        where = where._replace(scheduler=dask.config.get("scheduler-address", None))
     if not (cluster or is_large or any(where)):
         with progress.on_threads(label):
             yield
         return
     from ccal.cli.cluster import connect, dashboard_link
+    from ccal.cli.preflight import check_cluster
 
-    with connect(*where, is_large) as client:
+    with connect(where, is_large) as client:
         say(f"Dashboard: {dashboard_link(client)}")
+        if where.scheduler or where.cluster == "kubernetes":
+            check_cluster(client, reads, writes)
         with progress.on_cluster(label, client):
             yield
 
 
-def ingest(paths: list[str], to: Path, where: Where, **options: Any) -> None:
-    with _computing("Reading", where, cluster=False):
+def ingest(paths: list[str], to: str, where: Where, **options: Any) -> None:
+    with _computing("Reading", where, to, [path for path in paths if not is_url(path)]):
         events = ccal.ingest(paths, to=to, **options)
     for problem in events.attrs["skipped"]:
         say(f"skipped {problem}")
@@ -55,10 +63,10 @@ def ingest(paths: list[str], to: Path, where: Where, **options: Any) -> None:
         tables.print_table(events.isel(event=slice(total - added, None)), most=10)
 
 
-def eos(sources: list[str], to: Path, where: Where, overwrite: bool, **options: Any) -> None:
-    with _computing("Solving", where, cluster=False):
+def eos(sources: list[str], to: str, where: Where, overwrite: bool, **options: Any) -> None:
+    with _computing("Solving", where, to):
         dataset = ccal.load_eos(sources, **options)
-        written = overwrite or not stores.is_current(to, dataset)
+        written = overwrite or not stores.is_current(to, dataset.attrs)
         stored = stores.save(dataset, to, overwrite=overwrite) if written else stores.open_store(to)
     _say_remarks(stored)
     say(f"{to} {'now' if written else 'already'} holds these {stored.sizes['eos']:,} EoS.")
@@ -66,9 +74,9 @@ def eos(sources: list[str], to: Path, where: Where, overwrite: bool, **options: 
 
 
 def run(
-    events_path: Path,
-    eos_path: Path,
-    to: Path,
+    events_path: str,
+    eos_path: str,
+    to: str,
     where: Where,
     overwrite: bool,
     exclude: list[str],
@@ -77,25 +85,24 @@ def run(
     events = stores.open_store(events_path, "events")
     if unknown := set(exclude) - set(events.event.values):
         raise CcalError(f"{events_path} has no event {listing(sorted(unknown))} to exclude")
-    results = ccal.run(
-        events.drop_sel(event=exclude), stores.open_store(eos_path, "eos"), **options
-    )
-    if not overwrite and stores.is_current(to, results):
+    inputs = events.drop_sel(event=exclude), stores.open_store(eos_path, "eos")
+    planned = RunIntoStore(*inputs, to, overwrite, **options)
+    count, eos_count = inputs[0].sizes["event"], inputs[1].sizes["eos"]
+    if planned.held == count:
         say(f"{to} already holds these results.")
     else:
-        stores.check_destination(to, "results", overwrite)
-        is_large = results.log_evidence.size > LARGE_RUN_EVIDENCES and CPU_COUNT > FEW_CORES
-        with _computing("Running", where, cluster=True, is_large=is_large):
-            stores.save(results, to, overwrite=overwrite)
-        size = f"{count_of(results.sizes['event'], 'event')} x {results.sizes['eos']:,} EoS"
-        say(f"Wrote {to}: {size}.")
+        is_large = (count - planned.held) * eos_count > LARGE_RUN_EVIDENCES
+        reads = events_path, eos_path
+        with _computing("Running", where, to, reads, cluster=True, is_large=is_large):
+            computed = planned.write()
+        say(f"Wrote {to}: {count_of(count, 'event')} ({computed:,} new) x {eos_count:,} EoS.")
     tables.print_table(stores.open_store(to))
 
 
-def simulate(to: Path, where: Where, **options: Any) -> None:
+def simulate(to: str, where: Where, **options: Any) -> None:
     # The samplers hold the GIL, so only processes run them side by side.
     is_large = options["sampler"] != "fast" or (options["events"] or np.inf) > FEW_BINARIES
-    with _computing("Simulating", where, cluster=False, is_large=is_large):
+    with _computing("Simulating", where, to, is_large=is_large):
         events = ccal.simulate(to=to, **options)
     _say_remarks(events)
     binaries = f"{events.sizes['injection']:,} binaries ({events.attrs['added']:,} new)"
@@ -103,8 +110,8 @@ def simulate(to: Path, where: Where, **options: Any) -> None:
     tables.print_table(events, most=10)
 
 
-def study(pipeline: str, to: Path, where: Where, **options: Any) -> None:
-    with _computing("Running", where, cluster=True, is_large=True):
+def study(pipeline: str, to: str, where: Where, **options: Any) -> None:
+    with _computing("Running", where, to, is_large=True):
         results = ccal.study(pipeline, to, **options)
     runs = count_of(results.run_fingerprint.size, "run")
     say(f"{to} holds {runs} ({results.attrs['computed']} new), their figures and report.html.")
@@ -117,8 +124,8 @@ def _say_remarks(dataset: xr.Dataset) -> None:
 
 
 def combine(
-    paths: list[Path],
-    to: Path,
+    paths: list[str],
+    to: str,
     where: Where,
     overwrite: bool,
     detection: dict[str, Any],
@@ -127,18 +134,15 @@ def combine(
     if detection and "network" not in detection:
         raise CcalError("--threshold and --max-distance go with --renormalise NETWORK")
     results = [stores.open_store(path, "results") for path in paths]
-    stores.check_destination(to, "joint", overwrite=True)
-    with _computing("Combining", where, cluster=False):
+    with _computing("Combining", where, to, paths):
         chances = ccal.detection_probability(**detection) if detection else None
-        joint = ccal.combine(results, renormalise=chances, **options)
-        if overwrite or not stores.is_current(to, joint):
-            stores.save(joint, to, overwrite=overwrite)
+        joint = ccal.combine(results, renormalise=chances, to=to, overwrite=overwrite, **options)
     _say_remarks(joint)
     say(f"{to} holds the joint posterior of {count_of(joint.sizes['event'], 'event')}.")
     tables.print_table(joint)
 
 
-def summary(path: Path, csv: bool, bayes: bool, events: bool, mass_prior: str | None) -> None:
+def summary(path: str, csv: bool, bayes: bool, events: bool, mass_prior: str | None) -> None:
     dataset = stores.open_store(path)
     _say_remarks(dataset)
     if (mass_prior and not bayes) or (bayes and events):
@@ -154,20 +158,26 @@ def summary(path: Path, csv: bool, bayes: bool, events: bool, mass_prior: str | 
         tables.print_table(dataset)
 
 
-def report(path: Path, to: Path, **options: Any) -> None:
+def verify(path: str, where: Where) -> None:
+    with _computing("Checking", where, None, [path]):
+        chunks = ccal.verify(path)
+    print(f"{printable(path)} is whole: {count_of(chunks, 'chunk')} match their checksums.")
+
+
+def report(path: str, to: str, **options: Any) -> None:
     ccal.report(stores.open_store(path), to, **options)
     say(f"Wrote {to}.")
 
 
-def demo(folder: Path) -> None:
-    events, eos, results = (folder / f"{kind}.zarr" for kind in ("events", "eos", "results"))
+def demo(folder: str) -> None:
+    events, eos, results = (f"{folder}/{kind}.zarr" for kind in ("events", "eos", "results"))
     say("Simulating twelve SLy binaries in ET and CE. The first run also compiles the kernels.")
-    with _computing("Running", Where(), cluster=True, is_large=True):
+    with _computing("Running", Where(), folder, is_large=True):
         detected = ccal.simulate("ECC", "SLy", events=12, to=events)
-        if not stores.is_current(eos, spectral := ccal.load_eos("spectral:2000")):
+        spectral = ccal.load_eos("spectral:2000")
+        if not stores.is_current(eos, spectral.attrs):
             stores.save(spectral, eos)
-        lazy = ccal.run(detected, stores.open_store(eos), mass_prior=["double-gaussian", "uniform"])
-        if not stores.is_current(results, lazy):
-            stores.save(lazy, results)
+        priors = ["double-gaussian", "uniform"]
+        ccal.run(detected, stores.open_store(eos), mass_prior=priors, to=results)
     tables.print_table(stores.open_store(results).isel(mass_prior=[0]))
-    report(results, folder / "report.html")
+    report(results, f"{folder}/report.html")

@@ -3,12 +3,12 @@
 import atexit
 import gc
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from ccal.cli.where import Where, computes
 from ccal.errors import CcalError
 from ccal.version import __version__
 
@@ -18,11 +18,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-Workers = Annotated[int | None, Option(min=1, metavar="N", help="Start N local worker processes.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Join a running Dask scheduler.")]
-Config = Annotated[
-    Path | None, Option(metavar="FILE", help="Cluster settings. [default: ./dask_config.yaml]")
-]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a store with other contents.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the random draws.")]
 
@@ -47,11 +42,12 @@ def _ccal(
 
 
 @app.command(epilog="Example: ccal ingest GW170817.dat --tidal-prior components")
+@computes
 def ingest(
     paths: Annotated[
         list[str] | None, Argument(metavar="PATH...", help="Files, folders, globs or URLs.")
     ] = None,
-    to: Annotated[Path, _to("events")] = Path("stores/events.zarr"),
+    to: Annotated[str, _to("events")] = "stores/events.zarr",
     tidal_prior: Annotated[
         str | None, Option(metavar="components|tilde|tilde-positive", help="The PE's tidal prior.")
     ] = None,
@@ -81,12 +77,11 @@ def ingest(
         str | None, Option(metavar="EVENT", help="A name in place of the file's.")
     ] = None,
     manifest: Annotated[
-        Path | None, Option(metavar="FILE", help="Files and their settings, as CSV or YAML.")
+        str | None, Option(metavar="FILE", help="Files and their settings, as CSV or YAML.")
     ] = None,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Ingest the good files anyway.")] = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    config: Config = None,
+    *,
+    where: Where,
 ) -> None:
     """Add posteriors to a store of events."""
     from ccal.cli import commands
@@ -94,7 +89,7 @@ def ingest(
     commands.ingest(
         paths or [],
         to,
-        commands.Where(scheduler, workers, config),
+        where,
         tidal_prior=tidal_prior,
         pe_mass_prior=pe_mass_prior,
         frame=frame,
@@ -112,6 +107,7 @@ def ingest(
 
 
 @app.command(epilog="Example: ccal eos spectral:5000 SLy my_tables/")
+@computes
 def eos(
     sources: Annotated[
         list[str],
@@ -120,28 +116,27 @@ def eos(
             help="Names, spectral:N, polytrope:N, lvc-gw170817, files, folders or archives.",
         ),
     ],
-    to: Annotated[Path, _to("EoS")] = Path("stores/eos.zarr"),
+    to: Annotated[str, _to("EoS")] = "stores/eos.zarr",
     seed: Seed = 0,
     conditioned_on: Annotated[
         list[str] | None, Option(metavar="EVENT", help="An event already used to choose the set.")
     ] = None,
     overwrite: Overwrite = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    config: Config = None,
+    *,
+    where: Where,
 ) -> None:
     """Solve or read a set of equations of state."""
     from ccal.cli import commands
 
-    where = commands.Where(scheduler, workers, config)
     commands.eos(sources, to, where, overwrite, seed=seed, conditioned_on=conditioned_on or ())
 
 
 @app.command(epilog="Example: ccal run stores/events.zarr --eos stores/eos.zarr --draws 10000")
+@computes
 def run(
-    events: Annotated[Path, Argument(metavar="EVENTS", help="A store from `ccal ingest`.")],
-    eos: Annotated[Path, Option(metavar="STORE", help="A store from `ccal eos`.")],
-    to: Annotated[Path, _to("results")] = Path("stores/results.zarr"),
+    events: Annotated[str, Argument(metavar="EVENTS", help="A store from `ccal ingest`.")],
+    eos: Annotated[str, Option(metavar="STORE", help="A store from `ccal eos`.")],
+    to: Annotated[str, _to("results")] = "stores/results.zarr",
     mass_prior: Annotated[
         list[str] | None,
         Option(metavar="pe|uniform|double-gaussian|FILE", help="Repeatable. [default: pe]"),
@@ -158,9 +153,8 @@ def run(
         list[str] | None, Option(metavar="EVENT", help="Leave an event out. Repeatable.")
     ] = None,
     overwrite: Overwrite = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    config: Config = None,
+    *,
+    where: Where,
 ) -> None:
     """Compute the evidence matrix and the radii."""
     from ccal.cli import commands
@@ -169,7 +163,7 @@ def run(
         events,
         eos,
         to,
-        commands.Where(scheduler, workers, config),
+        where,
         overwrite,
         exclude or [],
         mass_prior=mass_prior or "pe",
@@ -181,11 +175,12 @@ def run(
 
 
 @app.command(epilog="Example: ccal combine stores/results.zarr --pulsar 2.08,0.07 --refine")
+@computes
 def combine(
     results: Annotated[
-        list[Path], Argument(metavar="RESULTS...", help="Stores from `ccal run`, on one EoS set.")
+        list[str], Argument(metavar="RESULTS...", help="Stores from `ccal run`, on one EoS set.")
     ],
-    to: Annotated[Path, _to("the joint posterior")] = Path("stores/joint.zarr"),
+    to: Annotated[str, _to("the joint posterior")] = "stores/joint.zarr",
     nicer: Annotated[
         list[str] | None, Option(metavar="FILE", help="A pulsar's mass-radius samples. Repeatable.")
     ] = None,
@@ -214,9 +209,8 @@ def combine(
     ] = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    config: Config = None,
+    *,
+    where: Where,
 ) -> None:
     """Multiply events and pulsars into one posterior on the EoS."""
     from ccal.cli import commands
@@ -225,7 +219,7 @@ def combine(
     commands.combine(
         results,
         to,
-        commands.Where(scheduler, workers, config),
+        where,
         overwrite,
         {name: value for name, value in detection.items() if value is not None},
         nicer=nicer or (),
@@ -239,6 +233,7 @@ def combine(
 
 
 @app.command(epilog="Example: ccal simulate --network ECC --eos SLy --events 20")
+@computes
 def simulate(
     network: Annotated[str, Option(metavar="O5|A#|ECC|FILE", help="The detectors.")],
     eos: Annotated[
@@ -265,15 +260,14 @@ def simulate(
     naccept: Annotated[int | None, Option(metavar="N", help="For dynesty. [default: 60]")] = None,
     walks: Annotated[int | None, Option(metavar="N", help="For dynesty. [default: 100]")] = None,
     maxmcmc: Annotated[int | None, Option(metavar="N", help="For dynesty. [default: 5000]")] = None,
-    to: Annotated[Path, _to("events")] = Path("stores/events.zarr"),
+    to: Annotated[str, _to("events")] = "stores/events.zarr",
     posteriors: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Keep each event's whole posterior here.")
+        str | None, Option(metavar="FOLDER", help="Keep each event's whole posterior here.")
     ] = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    config: Config = None,
+    *,
+    where: Where,
 ) -> None:
     """Simulate binaries, detect them and estimate their parameters."""
     from ccal.cli import commands
@@ -281,7 +275,7 @@ def simulate(
     dynesty = {"nlive": nlive, "naccept": naccept, "walks": walks, "maxmcmc": maxmcmc}
     commands.simulate(
         to,
-        commands.Where(scheduler, workers, config),
+        where,
         network=network,
         eos=eos,
         member=member,
@@ -300,7 +294,7 @@ def simulate(
 
 @app.command(epilog="Example: ccal summary stores/results.zarr --csv > radii.csv")
 def summary(
-    store: Annotated[Path, Argument(metavar="STORE", help="Any store that ccal wrote.")],
+    store: Annotated[str, Argument(metavar="STORE", help="Any store that ccal wrote.")],
     csv: Annotated[bool, Option("--csv", help="Print every row and column as CSV.")] = False,
     bayes: Annotated[
         bool, Option("--bayes", help="Rank the EoS of results or of a joint store.")
@@ -318,14 +312,27 @@ def summary(
     commands.summary(store, csv, bayes, events, mass_prior)
 
 
+@app.command(epilog="Example: ccal verify s3://my-bucket/results.zarr")
+@computes
+def verify(
+    store: Annotated[str, Argument(metavar="STORE", help="Any store that ccal wrote.")],
+    *,
+    where: Where,
+) -> None:
+    """Check every chunk of a store against its checksum."""
+    from ccal.cli import commands
+
+    commands.verify(store, where)
+
+
 @app.command(epilog="Example: ccal report stores/results.zarr --to report.html")
 def report(
-    store: Annotated[Path, Argument(metavar="STORE", help="Any store that ccal wrote.")],
-    to: Annotated[Path, Option(metavar="FILE.html", help="The page to write.")] = Path(
-        "stores/report.html"
-    ),
+    store: Annotated[str, Argument(metavar="STORE", help="Any store that ccal wrote.")],
+    to: Annotated[
+        str, Option(metavar="FILE.html", help="The page to write.")
+    ] = "stores/report.html",
     figures: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Also save each plot as PDF and PNG.")
+        str | None, Option(metavar="FOLDER", help="Also save each plot as PDF and PNG.")
     ] = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace a file that is not a report.")
@@ -338,40 +345,37 @@ def report(
 
 
 @app.command(epilog="Example: ccal study pipelines/paper.yaml --to stores/paper")
+@computes
 def study(
     pipeline: Annotated[
         str,
         Argument(metavar="PIPELINE.yaml", help="What to simulate or read, and how to analyse it."),
     ],
-    to: Annotated[Path, Option(metavar="FOLDER", help="Where its stores and figures go.")] = Path(
-        "stores/study"
-    ),
+    to: Annotated[
+        str, Option(metavar="FOLDER", help="Where its stores and figures go.")
+    ] = "stores/study",
     eos: Annotated[
         list[str] | None,
         Option(metavar="SOURCE", help="In place of the file's EoS set. Repeatable."),
     ] = None,
     data: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Where its posteriors are. [default: beside it]")
+        str | None, Option(metavar="FOLDER", help="Where its posteriors are. [default: beside it]")
     ] = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace a study of another name.")
     ] = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    config: Config = None,
+    *,
+    where: Where,
 ) -> None:
     """Run a whole study, redoing only what changed."""
     from ccal.cli import commands
 
-    where = commands.Where(scheduler, workers, config)
     commands.study(pipeline, to, where, eos=eos, data=data, overwrite=overwrite)
 
 
 @app.command(epilog="Example: ccal demo --to stores/demo")
 def demo(
-    to: Annotated[Path, Option(metavar="FOLDER", help="Where its stores go.")] = Path(
-        "stores/demo"
-    ),
+    to: Annotated[str, Option(metavar="FOLDER", help="Where its stores go.")] = "stores/demo",
 ) -> None:
     """Simulate a dozen mergers, recover their radii and write a report, offline."""
     from ccal.cli import commands

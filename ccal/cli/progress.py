@@ -1,12 +1,17 @@
 """Show the progress of whatever Dask computes, on standard error."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import dask
+from dask.utils import key_split
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from ccal.errors import CcalError
 
 
 @contextmanager
@@ -15,7 +20,12 @@ def _bar(label: str) -> Iterator[Any]:
     columns = TextColumn(label), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), refresh_per_second=5) as progress:
         task = progress.add_task(label, total=None)
-        yield lambda done, total: progress.update(task, completed=done, total=total)
+
+        def update(done: int, total: int) -> None:
+            start, stop = dask.config.get("ccal.progress-span", (0, 1))  # of a job done in waves
+            progress.update(task, completed=start + (stop - start) * done / total, total=1)
+
+        yield update
 
 
 @contextmanager
@@ -32,19 +42,37 @@ def on_threads(label: str) -> Iterator[None]:
         update(1, 1)
 
 
+class _ClientOnly(partial[Any]):
+    """A restarted worker is sent Dask's configuration, and this scheduler is not for it."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, ("dask.distributed",)
+
+
 @contextmanager
 def on_cluster(label: str, client: Any) -> Iterator[None]:
-    from distributed import as_completed, futures_of
+    from distributed import KilledWorker, as_completed, futures_of
+    from distributed.comm.core import CommClosedError
 
     def compute(graph: Any, keys: Any, **options: Any) -> Any:
-        nested = client.get(graph, keys, sync=False, **options)
-        futures = futures_of(nested)
-        for done, future in enumerate(as_completed(futures), 1):
-            if future.status != "finished":
-                future.result()
-            update(done, len(futures))
-        return client.gather(nested)
+        try:
+            nested = client.get(graph, keys, sync=False, **options)
+            futures = futures_of(nested)
+            for done, future in enumerate(as_completed(futures), 1):
+                if future.status != "finished":
+                    future.result()
+                update(done, len(futures))
+            return client.gather(nested)
+        except KilledWorker as error:
+            cause = f"workers kept dying on {key_split(error.task)}, perhaps for lack of memory"
+        except (CancelledError, CommClosedError):
+            cause = "the scheduler was lost, or cancelled the work"
+        except Exception:
+            if client.status == "running":
+                raise
+            cause = "the scheduler was lost"
+        raise CcalError(f"{cause}. Earlier data are whole; repeat the command to resume")
 
-    with _bar(label) as update, dask.config.set(scheduler=compute):
+    with _bar(label) as update, dask.config.set(scheduler=_ClientOnly(compute)):
         yield
         update(1, 1)

@@ -42,7 +42,9 @@ def print_table(dataset: xr.Dataset, most: int = MAX_ROWS) -> None:
         print_rows(summary(dataset), most)
         notes = ["Radii are in km, masses in Msun and pressures in dyn/cm^2.", *warnings(dataset)]
     else:
-        print_rows(table := summary(dataset), most)
+        is_run = dataset.attrs["ccal_kind"] == "results"
+        table = summary(dataset.isel(event=slice(most)) if is_run else dataset)
+        print_rows(table, most, dataset.status.size if is_run else 0)
         key = "Radii are the 5% / 50% / 95% quantiles." if "status" in table else ERROR_KEY
         notes = [key, *warnings(dataset)]
     for note in notes:

@@ -57,10 +57,30 @@ def is_data(name: str) -> bool:
     return not _NOT_DATA.search(name)
 
 
+def _expand_url(location: str) -> list[str]:
+    try:
+        system, path = fsspec.core.url_to_fs(location)
+        if glob.has_magic(path):
+            entries = system.glob(path, detail=True).values()
+        elif system.isdir(path):
+            entries = [
+                one for one in system.ls(path, detail=True) if is_data(file_name(one["name"]))
+            ]
+        else:
+            return [location]
+    except Exception:  # reading it will say why
+        return [location]
+    if not (
+        found := [system.unstrip_protocol(one["name"]) for one in entries if one["type"] == "file"]
+    ):
+        raise CcalError(f"{shown(location)}: no data files there")
+    return sorted(found, key=natural_order)
+
+
 def expand(location: str) -> list[str]:
     """The files in a folder (not in its subfolders) or matching a glob, in natural order."""
     if is_url(location):
-        return [location]
+        return [location] if re.match("https?:", location) else _expand_url(location)
     path = Path(location).expanduser()
     if path.is_dir():
         found = [

@@ -4,14 +4,18 @@ samples -> tabulate-likelihood -> evidence -> weigh-eos -> sum-posterior -> quan
 EoS     -> arrange-curves     ---^                     \\-> draw-stars
 """
 
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
 from typing import Any, cast
 
+import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
+from dask.system import CPU_COUNT
 from dask.task_spec import TaskRef
 
 from ccal.errors import CcalError
@@ -23,7 +27,8 @@ from ccal.priors.mass import MassPrior
 from ccal.variables import CURVES, PERCENTILES, QUANTILES, TEXT
 
 EOS_PER_TASK = 8192
-MAX_EVENTS_PER_TASK = 48
+MAX_EVENTS_PER_TASK = 128
+TASKS_PER_WAVE = 64
 SAMPLES_PER_TASK = 750_000  # over all mass priors
 EVIDENCES_PER_TASK = 2_000_000  # a task that weighs EoS holds whole rows of the matrix
 DRAWS_PER_PIECE = 2**18  # fixed, because each piece has its own random stream
@@ -63,7 +68,21 @@ def _chunked(data: Any, chunks: Any) -> da.Array:
 def _events_per_task(events: xr.Dataset, eos_count: int, prior_count: int) -> int:
     by_samples = SAMPLES_PER_TASK // (prior_count * int(events.sample_count.mean()))
     by_evidences = EVIDENCES_PER_TASK // (prior_count * eos_count)
-    return batch_size(events.sizes["event"], min(MAX_EVENTS_PER_TASK, by_samples, by_evidences))
+    size = batch_size(events.sizes["event"], min(MAX_EVENTS_PER_TASK, by_samples, by_evidences))
+    return 1 << size.bit_length() - 1  # a power of two, as the store's chunks are
+
+
+def events_per_wave(events: xr.Dataset, eos_count: int, plan: Plan) -> int:
+    """Enough tasks to keep the cluster busy, and no more, so that memory stays flat."""
+    threads = CPU_COUNT
+    if "distributed" in sys.modules:
+        with suppress(ValueError):
+            threads = sum(sys.modules["distributed"].get_client().nthreads().values())
+    per_task = plan.chunks.get("event") or _events_per_task(events, eos_count, len(plan.priors))
+    return int(
+        dask.config.get("ccal.events-per-wave", None)
+        or per_task * max(TASKS_PER_WAVE, 16 * threads)
+    )
 
 
 class AnalysisGraph:

@@ -1,5 +1,6 @@
 """bilby's dynesty sampler, with checkpoints that hold only numbers, so that none can run code."""
 
+import io
 import json
 from datetime import timedelta
 from pathlib import Path
@@ -10,6 +11,7 @@ from bilby.core.sampler import dynesty
 from bilby.core.utils import random
 
 from ccal.errors import CcalError
+from ccal.files.places import Place, write_whole
 
 _LIVE = ("live_u", "live_v", "live_logl", "live_bound", "live_it")
 _DEAD = ("id", "u", "v", "logl", "logvol", "logwt", "logz", "logzvar", "h", "nc", "it")
@@ -19,9 +21,9 @@ class ResumableDynesty(dynesty.Dynesty):  # type: ignore[misc]
     sampler: Any
     sampling_time: timedelta
 
-    def __init__(self, checkpoint: Path, *arguments: Any, **options: Any) -> None:
+    def __init__(self, checkpoint: Place, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.resume_file = checkpoint
+        self._checkpoint = checkpoint
 
     @property
     def external_sampler_name(self) -> str:
@@ -42,18 +44,18 @@ class ResumableDynesty(dynesty.Dynesty):  # type: ignore[misc]
         }
         arrays = {name: getattr(sampler, name) for name in _LIVE}
         arrays |= {name: sampler.saved_run[name] for name in _DEAD}
-        partial = self.resume_file.with_suffix(".partial.npz")
-        np.savez(partial, state=json.dumps(state), **arrays)
-        partial.replace(self.resume_file)
+        np.savez(buffer := io.BytesIO(), state=json.dumps(state), **arrays)
+        write_whole(self._checkpoint, buffer.getvalue())
+        Path(self.resume_file).touch()  # bilby times its checkpoints by this file's age
 
     def read_saved_state(self, continuing: bool = False) -> bool:
-        if not self.resume_file.exists():
+        if not self._checkpoint.exists():
             return False
         try:
-            with np.load(self.resume_file) as file:
+            with np.load(io.BytesIO(self._checkpoint.read_bytes())) as file:
                 saved, state = dict(file), json.loads(str(file["state"]))
         except Exception as error:  # zipfile, zlib and NumPy each raise their own
-            raise CcalError(f"{self.resume_file} is damaged ({error}); delete it") from None
+            raise CcalError(f"{self._checkpoint} is damaged ({error}); delete it") from None
         self.kwargs["live_points"] = (*(saved[name] for name in _LIVE[:3]), None)
         sampler = self.sampler = self.sampler_init(
             dynesty._log_likelihood_wrapper,

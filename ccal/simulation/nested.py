@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from bilby.gw.conversion import generate_all_bns_parameters
 
+from ccal.files.places import Place, remove, write_whole
 from ccal.simulation.bilby_model import observe, prior_dict, true_parameters
 from ccal.simulation.binaries import Binary, bounds_for
 from ccal.simulation.binning import BinnedLikelihood, checked_likelihood
@@ -25,13 +26,12 @@ def run_dynesty(
     binary: Binary,
     network: Network,
     seed: np.random.SeedSequence,
-    path: Path,
+    path: Place,
     settings: Mapping[str, Any],
     gaussian_noise: bool = False,
     narrowed: Callable[[Any], Any] | None = None,
 ) -> None:
     """Write a bilby result to `path`, resuming from the checkpoint beside it if there is one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     checkpoint = path.with_suffix(".checkpoint.npz")
     # bilby writes pickles to its folder, and reads any that it finds there.
     with _ONE_AT_A_TIME, TemporaryDirectory() as folder:
@@ -65,10 +65,9 @@ def run_dynesty(
         result = bilby.run_sampler(likelihood, priors, path.stem, folder, sampler, save=False)
         _complete(result, likelihood)
         result.outdir, result.sampler_kwargs["live_points"] = ".", None
-        partial = path.with_name(f".{path.name}")
-        result.save_to_file(str(partial), overwrite=True, outdir=str(path.parent))
-    partial.replace(path)
-    checkpoint.unlink(missing_ok=True)
+        result.save_to_file(str(saved := Path(folder, "result.json")), outdir=folder)
+        write_whole(path, saved.read_bytes())
+    remove(checkpoint)
 
 
 def _complete(result: Any, likelihood: BinnedLikelihood) -> None:

@@ -1,12 +1,13 @@
 """What a simulation's Dask tasks do: find SNRs, and run one event's PE into a file."""
 
+import io
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ccal.errors import CcalError
+from ccal.files.places import Place, write_whole
 from ccal.simulation.binaries import Binary
 from ccal.simulation.detectors import Network
 from ccal.simulation.fast import sample_posterior
@@ -26,7 +27,7 @@ def network_snrs(network: Network, binaries: Sequence[Binary]) -> list[float]:
     return [Overlaps(binary, network).snr for binary in binaries]
 
 
-def estimate(network: Network, binary: Binary, how: Estimation, path: Path) -> str | None:
+def estimate(network: Network, binary: Binary, how: Estimation, path: Place) -> str | None:
     """Write the posterior whole or not at all, and return what went wrong, if anything."""
     if path.exists():
         return None
@@ -38,8 +39,8 @@ def estimate(network: Network, binary: Binary, how: Estimation, path: Path) -> s
             run_dynesty(binary, network, seed, path, how.dynesty, how.noise == "gaussian")
         else:
             samples = sample_posterior(binary, network, np.random.default_rng(seed))
-            np.savez(partial := path.with_name(f".{path.name}"), allow_pickle=False, **samples)
-            partial.replace(path)
+            np.savez(buffer := io.BytesIO(), allow_pickle=False, **samples)
+            write_whole(path, buffer.getvalue())
     except CcalError as error:
         return str(error)
     return None

@@ -4,15 +4,18 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
+from uuid import uuid4
 
 import dask.array as da
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from ccal import stores
 from ccal.errors import CcalError, about, listing
 from ccal.files.paths import file_name, is_url
-from ccal.graph.analysis import AnalysisGraph, Plan
+from ccal.files.places import Location
+from ccal.graph.analysis import EOS_PER_TASK, AnalysisGraph, Plan, events_per_wave
 from ccal.identity import refuse_conditioned
 from ccal.kernels.curves import MASS_GRID
 from ccal.priors.eos import flat_in_radius, normalised, read_weights
@@ -29,8 +32,20 @@ from ccal.variables import (
     labelled,
     require,
 )
+from ccal.version import __version__
 
 METHODS = ("default", "paper", "components")
+_CARRIED = (
+    "event",
+    "snr",
+    "injected_mass",
+    "injected_lambda_tilde",
+    "injected_radius",
+    "known_as",
+    "black_hole",
+    "injected_eos_radius",
+)
+FUNCTION = "a Python function"
 MAX_DRAWS = 1_000_000_000
 _OnePrior: TypeAlias = str | os.PathLike[str] | Density
 MassPriors: TypeAlias = _OnePrior | Sequence[_OnePrior] | Mapping[str, _OnePrior]
@@ -47,6 +62,8 @@ def run(
     draws: int = 0,
     seed: int = 0,
     chunks: Mapping[str, int] | None = None,
+    to: Location | None = None,
+    overwrite: bool = False,
 ) -> xr.Dataset:
     """Evidences, and the radius and mass posteriors, of each event under each mass prior.
 
@@ -55,9 +72,14 @@ def run(
     names them. `eos_prior` is `equal`, `flat-radius`, a file of weights, or one weight per EoS.
     `chunks` sets how many of `event` and `eos` a task takes, and never changes the result.
 
-    The result is lazy if either input is backed by Dask.
+    The result is lazy if either input is backed by Dask. With `to` it is written to that store
+    instead, in waves that resume if interrupted, and only for events that the store lacks.
     """
-    results = _lazy_results(events, eos, mass_prior, method, eos_prior, draws, seed, chunks)
+    if to is not None:
+        options = mass_prior, method, eos_prior, draws, seed, chunks
+        RunIntoStore(events, eos, to, overwrite, *options).write()
+        return stores.open_store(to)
+    results = _Run(events, eos, mass_prior, method, eos_prior, draws, seed, chunks).results()
     return results if _is_lazy(events, eos) else results.compute()
 
 
@@ -65,7 +87,7 @@ def evidence(
     events: xr.Dataset, eos: xr.Dataset, *, mass_prior: MassPriors = "pe", method: str = "default"
 ) -> xr.Dataset:
     """Only the evidence matrix of `run`, with its errors and the effective sample sizes."""
-    results = _lazy_results(events, eos, mass_prior, method, "equal", 0, 0, None)
+    results = _Run(events, eos, mass_prior, method).results()
     matrix = results[["log_evidence", "log_evidence_error", "effective_sample_size"]]
     return matrix if _is_lazy(events, eos) else matrix.compute()
 
@@ -81,7 +103,7 @@ def _is_file(choice: str) -> bool:
 def _mass_prior(choice: _OnePrior) -> MassPrior:
     if callable(choice):
         name = getattr(choice, "__name__", "custom").replace("<lambda>", "custom")
-        return MassPrior(name, choice, definition="a Python function")
+        return MassPrior(name, choice, definition=FUNCTION)
     choice = os.fspath(choice)
     if choice.lower() in BUILT_IN:
         return BUILT_IN[choice.lower()]
@@ -120,7 +142,7 @@ def _eos_prior(choice: EosPrior, eos: xr.Dataset) -> tuple[Any, str]:
         return weights, f"weights {fingerprint(weights)}"
     choice = os.fspath(choice)
     if choice == "equal":
-        return np.full(count, 1 / count), choice
+        return da.full(count, 1 / count, chunks=EOS_PER_TASK), choice
     if choice == "flat-radius":
         radius = da.asarray(eos.radius.sel(mass=1.4).data).rechunk(-1)
         return radius.map_blocks(flat_in_radius, meta=np.empty(0)), choice
@@ -156,49 +178,101 @@ def _check_inputs(events: xr.Dataset, eos: xr.Dataset, plan: Plan) -> None:
     )
 
 
-def _lazy_results(
-    events: xr.Dataset,
-    eos: xr.Dataset,
-    mass_prior: MassPriors,
-    method: str,
-    eos_prior: EosPrior,
-    draws: int,
-    seed: int,
-    chunks: Mapping[str, int] | None,
-) -> xr.Dataset:
-    events, eos = require(events, "events"), require(eos, "eos")
-    priors, probabilities, eos_prior_name = check_settings(eos, mass_prior, method, eos_prior)
-    plan = Plan(priors, method, int(draws), int(seed), chunks or {})
-    _check_inputs(events, eos, plan)
-    carried = (
-        "event",
-        "snr",
-        "injected_mass",
-        "injected_lambda_tilde",
-        "injected_radius",
-        "known_as",
-        "black_hole",
-        "injected_eos_radius",
-    )
-    arrays = (
-        {"mass_prior": [prior.name for prior in plan.priors], "star": STARS, "quantile": QUANTILES}
-        | {"percentile": PERCENTILES}
-        | {name: events[name].data for name in carried if name in events.variables}
-        | AnalysisGraph(events, eos, probabilities, plan).arrays
-        | {"event_fingerprint": events.fingerprint.data, "eos_prior": probabilities}
-        | {EOS_IN_RESULTS.get(name, name): eos[name].data for name in EOS if name in eos.variables}
-    )
-    settings = {
-        "method": method,
-        "mass_priors": {prior.name: prior.definition for prior in plan.priors},
-        "eos_prior": eos_prior_name,
-        "draws": plan.draws,
-        "seed": plan.seed,
-        "conditioned_on": events_named(eos.conditioned_on.values),
-        "eos_drawn_from": eos.attrs.get("drawn_from", "")
-        if eos.attrs.get("drawn") == eos.sizes["eos"]
-        else "",
-        "events_fingerprint": fingerprint(events.event.values, events.fingerprint.values),
-        "eos_fingerprint": fingerprint(eos.attrs.get("fingerprint"), eos.eos.values),
-    }
-    return labelled("results", arrays, **settings, fingerprint=fingerprint(settings))
+class _Run:
+    """Checked inputs and settings, from which any stretch of the events' results can be built."""
+
+    def __init__(
+        self,
+        events: xr.Dataset,
+        eos: xr.Dataset,
+        mass_prior: MassPriors = "pe",
+        method: str = "default",
+        eos_prior: EosPrior = "equal",
+        draws: int = 0,
+        seed: int = 0,
+        chunks: Mapping[str, int] | None = None,
+    ) -> None:
+        self.events, self.eos = events, eos = require(events, "events"), require(eos, "eos")
+        priors, self._probabilities, eos_prior_name = check_settings(
+            eos, mass_prior, method, eos_prior
+        )
+        self.plan = Plan(priors, method, int(draws), int(seed), chunks or {})
+        _check_inputs(events, eos, self.plan)
+        is_whole_draw = eos.attrs.get("drawn") == eos.sizes["eos"]
+        settings = {
+            "method": method,
+            "mass_priors": {prior.name: prior.definition for prior in priors},
+            "eos_prior": eos_prior_name,
+            "draws": self.plan.draws,
+            "seed": self.plan.seed,
+            "conditioned_on": events_named(eos.conditioned_on.values),
+            "eos_drawn_from": eos.attrs["drawn_from"] if is_whole_draw else "",
+            "eos_fingerprint": fingerprint(eos.attrs.get("fingerprint"), eos.eos.values),
+        }
+        settings["settings_fingerprint"] = fingerprint(settings, __version__)
+        settings["events_fingerprint"] = fingerprint(events.event.values, events.fingerprint.values)
+        self.attributes = labelled(
+            "results", {}, **settings, fingerprint=fingerprint(settings)
+        ).attrs
+
+    def results(self, chosen: slice = slice(None)) -> xr.Dataset:
+        events, eos, plan = self.events.isel(event=chosen), self.eos, self.plan
+        arrays = (
+            {"mass_prior": [prior.name for prior in plan.priors], "star": STARS}
+            | {"quantile": QUANTILES, "percentile": PERCENTILES}
+            | {name: events[name].data for name in _CARRIED if name in events.variables}
+            | AnalysisGraph(events, eos, self._probabilities, plan).arrays
+            | {"event_fingerprint": events.fingerprint.data, "eos_prior": self._probabilities}
+            | {EOS_IN_RESULTS.get(n, n): eos[n].data for n in EOS if n in eos.variables}
+        )
+        return labelled("results", arrays, **self.attributes)
+
+
+class RunIntoStore:
+    """A run and its store. `held` counts the first events, whose results the store already has."""
+
+    def __init__(
+        self,
+        events: xr.Dataset,
+        eos: xr.Dataset,
+        to: Location,
+        overwrite: bool,
+        *args: Any,
+        **options: Any,
+    ) -> None:
+        self._run, self._to, self._overwrite = _Run(events, eos, *args, **options), to, overwrite
+        if FUNCTION in self._run.attributes["mass_priors"].values():  # two cannot be compared
+            self._run.attributes |= dict.fromkeys(
+                ("fingerprint", "settings_fingerprint"), uuid4().hex
+            )
+        self.held = self._held()
+
+    def _held(self) -> int:
+        events, stored = self._run.events, stores.held_at(self._to, "results")
+        key = "settings_fingerprint"
+        if (
+            stored is not None
+            and stored.attrs.get(key) == self._run.attributes[key]
+            and not self._overwrite
+        ):
+            first = events.isel(event=slice(stored.sizes["event"]))
+            if (
+                fingerprint(first.event.values, first.fingerprint.values)
+                == stored.attrs["events_fingerprint"]
+            ):
+                return stored.sizes["event"]
+        stores.check_destination(self._to, "results", self._overwrite)
+        return 0
+
+    def write(self) -> int:
+        """Returns how many events it computed."""
+        run, total = self._run, self._run.events.sizes["event"]
+        size = events_per_wave(run.events, run.eos.sizes["eos"], run.plan)
+
+        def wave(start: int) -> xr.Dataset:
+            return run.results(slice(start, (start // size + 1) * size))
+
+        with stores.writing(self._to) as scratch:
+            if (held := self._held()) == total:  # again, now that no other writer can change it
+                return 0
+            return stores.write_in_waves(self._to, scratch, wave, held, total, run.attributes)

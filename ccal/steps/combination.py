@@ -11,8 +11,10 @@ import xarray as xr
 from dask.base import compute, persist
 from dask.delayed import delayed
 
+from ccal import stores
 from ccal.errors import CcalError, about, listing
 from ccal.files.paths import expand
+from ccal.files.places import Location
 from ccal.graph import joint as tasks
 from ccal.graph.blocks import arrange_curves
 from ccal.graph.tasks import compute_each
@@ -56,6 +58,8 @@ def combine(
     renormalise: xr.DataArray | None = None,
     refine: bool = False,
     seed: int = 0,
+    to: Location | None = None,
+    overwrite: bool = False,
 ) -> xr.Dataset:
     """The posterior on the EoS from all the events together, under each mass prior.
 
@@ -63,19 +67,36 @@ def combine(
     `pulsars` lists (mass, sigma) pairs. `only` and `exclude` are event names or patterns.
     `mass_prior` chooses among the results' priors. `renormalise` is the chance of detection, as
     `detection_probability` gives it. The evidence matrix stays lazy; all else is computed.
+    With `to` it is written to that store, unless the store already holds it.
     """
     if seed < 0:
         raise CcalError("the seed must not be negative")
     only, exclude = ([one] if isinstance(one, str) else one for one in (only, exclude))
     given = [results] if isinstance(results, xr.Dataset) else results
-    parts = _at_hand(aligned(given, _prior_names(mass_prior), only, exclude))
+    parts = aligned(given, _prior_names(mass_prior), only, exclude)
     stars, notes = star_files.without_repeated_masses(_stars(nicer, pulsars))
     _check_events(parts, stars, refine)
     selection = None if renormalise is None else _selection(parts, mass_prior, renormalise)
+    settings = _settings(parts, stars, selection, refine, seed) | {"notes": notes}
+    if to is None:
+        return _combined(parts, stars, selection, settings)
+    with stores.writing(to) as scratch:
+        if overwrite or not stores.is_current(to, labelled("joint", {}, **settings).attrs):
+            stores.check_destination(to, "joint", overwrite)
+            stores.create(_combined(parts, stars, selection, settings), to, scratch)
+    return stores.open_store(to)
+
+
+def _combined(
+    parts: list[xr.Dataset],
+    stars: list[Star],
+    selection: Selection | None,
+    settings: dict[str, Any],
+) -> xr.Dataset:
+    parts, refine = _at_hand(parts), settings["refined"]
     seen = tasks.Observations(_joined(parts, "event_model"), stars, selection)
-    rng, first = np.random.default_rng(seed), parts[0]
+    rng, first = np.random.default_rng(settings["seed"]), parts[0]
     eos = first[[name for name in (*_SET, *(f"eos_{c}" for c in CURVES)) if name in first]]
-    settings = _settings(parts, seen, refine, seed)
     if refine:
         eos, settings["solved"] = _refined(_family(parts), seen, rng)
         shape, curves = (eos.sizes["eos"], 2), _curves(eos)
@@ -99,10 +120,12 @@ def combine(
         "status": np.where(resolved, "ok", "unresolved"),
     }
     if refine and (reached := found.effective_eos_count.min()) < refinement.TARGET:
-        notes.append(f"refining stopped at {reached:.0f} of {refinement.TARGET} effective EoS")
+        settings["notes"].append(
+            f"refining stopped at {reached:.0f} of {refinement.TARGET} effective EoS"
+        )
     families = set(eos.eos_family.values.tolist())
     family = families.pop() if len(families) == 1 else "several"
-    return labelled("joint", arrays, **settings, family=family, notes=notes)
+    return labelled("joint", arrays, **settings, family=family)
 
 
 def _prior_names(choice: MassPriors | None) -> list[str]:
@@ -186,22 +209,22 @@ def _selection(
 
 
 def _settings(
-    parts: list[xr.Dataset], seen: tasks.Observations, refine: bool, seed: int
+    parts: list[xr.Dataset], stars: list[Star], selection: Selection | None, refine: bool, seed: int
 ) -> dict[str, Any]:
     first = parts[0].attrs
     settings = {name: first[name] for name in ("eos_prior", "conditioned_on", "eos_fingerprint")}
     settings |= {
         "method": ", ".join(dict.fromkeys(part.attrs["method"] for part in parts)),
         "mass_priors": {name: first["mass_priors"][name] for name in parts[0].mass_prior.values},
-        "renormalised": seen.selection is not None,
+        "renormalised": selection is not None,
         "refined": refine,
         "seed": seed,
     }
     inputs = [_facts(parts, name) for name in ("event", "event_fingerprint")]
     inputs += [
         parts[0].eos.values,
-        [(star.name, star.mass) for star in seen.stars],
-        *(seen.selection or ()),
+        [(star.name, star.mass) for star in stars],
+        *(selection or ()),
     ]
     return settings | {"fingerprint": fingerprint(settings, *inputs)}
 

@@ -1,8 +1,6 @@
 """`ccal ingest`: posteriors into a ragged dataset of events."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +9,7 @@ import xarray as xr
 from ccal import stores
 from ccal.errors import CcalError, about, listing
 from ccal.files.paths import file_name
+from ccal.files.places import Location, Place, is_vacant, place, write_whole
 from ccal.graph.tasks import Graph, compute_each, in_batches
 from ccal.posteriors.event import standardise
 from ccal.posteriors.jobs import Job, plan_jobs
@@ -24,13 +23,13 @@ FILES_PER_TASK = 24
 class _Batch(NamedTuple):
     facts: list[dict[str, Any]]
     problems: list[str]
-    samples: np.ndarray | Path
+    samples: np.ndarray | Place
 
 
 def ingest(
     posteriors: Any = (),
     *,
-    to: stores.Location | None = None,
+    to: Location | None = None,
     tidal_prior: str | None = None,
     pe_mass_prior: str | None = None,
     frame: str | None = None,
@@ -42,7 +41,7 @@ def ingest(
     columns: Sequence[str] | None = None,
     label: str | None = None,
     name: str | None = None,
-    manifest: stores.Location | None = None,
+    manifest: Location | None = None,
     skip_bad: bool = False,
 ) -> xr.Dataset:
     """Read posteriors as a dataset of events, in memory or added to the store `to`.
@@ -65,12 +64,12 @@ def ingest(
         tuple(columns) if columns else None,
         label,
     ).checked()
-    jobs = plan_jobs(posteriors, name, os.fspath(manifest) if manifest else None, settings)
+    jobs = plan_jobs(posteriors, name, str(manifest) if manifest else None, settings)
     if to is None:
         batches, problems = read_jobs(jobs, {}, None, skip_bad)
         return events_dataset(batches, 0).assign_attrs(skipped=problems)
     with stores.writing(to) as scratch:
-        held = None if stores.is_vacant(to) else stores.open_store(to, "events")
+        held = None if is_vacant(place(to)) else stores.open_store(to, "events")
         known: dict[Any, str] = {} if held is None else held.fingerprint.to_series().to_dict()
         batches, problems = read_jobs(jobs, known, scratch, skip_bad)
         if held is None:
@@ -91,7 +90,7 @@ def event_samples(events: xr.Dataset, name: str) -> xr.Dataset:
     return event.isel(sample=slice(start, start + int(event.sample_count)))
 
 
-def _read_batch(jobs: list[Job], known: dict[str, str], spill: Path | None) -> _Batch:
+def _read_batch(jobs: list[Job], known: dict[str, str], spill: Place | None) -> _Batch:
     """Runs on a worker. With `spill`, the samples go to that file and not back to the client."""
     facts, problems = [], []
     samples: list[np.ndarray] = [np.empty((len(SAMPLE_VARIABLES), 0))]
@@ -114,18 +113,18 @@ def _read_batch(jobs: list[Job], known: dict[str, str], spill: Path | None) -> _
             samples.append(event.samples)
     if spill is None:
         return _Batch(facts, problems, np.hstack(samples))
-    np.save(spill, np.hstack(samples))
+    write_whole(spill, np.hstack(samples, dtype="<f8").tobytes())
     return _Batch(facts, problems, spill)
 
 
 def read_jobs(
-    jobs: list[Job], known: dict[str, str], scratch: Path | None, skip_bad: bool
+    jobs: list[Job], known: dict[str, str], scratch: Place | None, skip_bad: bool
 ) -> tuple[list[_Batch], list[str]]:
     work = [
         (
             batch,
             {job.name: known[job.name] for job in batch if job.name in known},
-            scratch and scratch / f"{number}.npy",
+            None if scratch is None else scratch / f"{number}.bin",
         )
         for number, batch in enumerate(in_batches(jobs, FILES_PER_TASK))
     ]
@@ -145,8 +144,10 @@ def read_jobs(
     return [batch for batch in batches if batch.facts], problems
 
 
-def _spilled_row(path: Path, row: int) -> np.ndarray:
-    return np.array(np.load(path, mmap_mode="r")[row])
+def _spilled_row(path: Place, row: int, count: int) -> np.ndarray:
+    with path.open("rb") as file:
+        file.seek(8 * count * row)
+        return np.frombuffer(file.read(8 * count), "<f8")
 
 
 def events_dataset(batches: list[_Batch], first_sample: int) -> xr.Dataset:
@@ -157,9 +158,11 @@ def events_dataset(batches: list[_Batch], first_sample: int) -> xr.Dataset:
     sizes = tuple(sum(event["sample_count"] for event in batch.facts) for batch in batches)
     graph = Graph()
     for row, name in enumerate(SAMPLE_VARIABLES):
-        if isinstance(batches[0].samples, Path):
+        if not isinstance(batches[0].samples, np.ndarray):
             for number, batch in enumerate(batches):
-                graph.add(f"load-{name}", (number,), _spilled_row, batch.samples, row)
+                graph.add(
+                    f"load-{name}", (number,), _spilled_row, batch.samples, row, sizes[number]
+                )
             arrays[name] = graph.array(f"load-{name}", (sizes,), float)
         else:
             arrays[name] = np.concatenate([np.asarray(batch.samples)[row] for batch in batches])

@@ -1,9 +1,7 @@
 """`ccal report`: any dataset as one page that needs no network."""
 
 import base64
-import os
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -12,6 +10,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from ccal.errors import CcalError
+from ccal.files.places import Location, Place, place, write_whole
 from ccal.plots.style import rendered
 from ccal.reports.contents import eos_page, events_page, results_page
 from ccal.reports.joint import joint_page
@@ -33,16 +32,16 @@ _SIGNATURE = b'<meta name="generator" content="ccal '
 
 def report(
     dataset: xr.Dataset,
-    to: str | os.PathLike[str],
+    to: Location,
     *,
-    figures: str | os.PathLike[str] | None = None,
+    figures: Location | None = None,
     overwrite: bool = False,
-) -> Path:
+) -> Place:
     """Write the page, and if asked, each of its pictures as PDF and PNG in the folder `figures`.
 
     An earlier report is replaced; any other file only with `overwrite`.
     """
-    path = Path(to).expanduser()
+    path = place(to)
     if path.suffix.lower() not in (".html", ".htm"):
         raise CcalError(f"{to}: end the page's name with .html")
     if path.exists() and not overwrite:
@@ -52,7 +51,7 @@ def report(
                     f"{to}: exists and is not a report; choose another name or --overwrite"
                 )
     page = _PAGES[kind := kind_of(dataset)](require(dataset, kind))
-    folder = Path(figures).expanduser() if figures else None
+    folder = place(figures) if figures else None
     pictures = [part for one in page.sections for part in one.parts if isinstance(part, Picture)]
     images = {picture.name: _drawn(picture, folder) for picture in pictures}
     template = jinja2.Template(
@@ -60,21 +59,17 @@ def report(
         autoescape=True,
         trim_blocks=True,
     )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(
-        template.render(page=page, images=images, version=__version__, zip=zip), "utf-8"
-    )
-    return partial.replace(path)
+    text = template.render(page=page, images=images, version=__version__, zip=zip)
+    write_whole(path, text.encode())
+    return path
 
 
-def _drawn(picture: Picture, folder: Path | None) -> str:
+def _drawn(picture: Picture, folder: Place | None) -> str:
     with style.context("default"):  # a user's own settings could ask for TeX
         picture.draw(figure := Figure((5.8, 4.4), layout="constrained"))
-        image = rendered(figure, "png", PRINT_DPI if folder else PAGE_DPI)
-        if folder:
+        image = rendered(figure, "png", PAGE_DPI if folder is None else PRINT_DPI)
+        if folder is not None:
             figure.set_layout_engine(None)  # it is laid out by now
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / f"{picture.name}.png").write_bytes(image)
-            (folder / f"{picture.name}.pdf").write_bytes(rendered(figure, "pdf", PRINT_DPI))
+            write_whole(folder / f"{picture.name}.png", image)
+            write_whole(folder / f"{picture.name}.pdf", rendered(figure, "pdf", PRINT_DPI))
     return base64.b64encode(image).decode()

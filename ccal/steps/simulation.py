@@ -1,11 +1,9 @@
 """`ccal simulate`: binaries, detectors and parameter estimation, into a dataset of events."""
 
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from importlib.util import find_spec
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -15,6 +13,7 @@ import xarray as xr
 from ccal import stores
 from ccal.errors import CcalError, about, listing
 from ccal.files.paths import shown
+from ccal.files.places import Location, Place, place, remove
 from ccal.graph.tasks import compute_each, in_batches
 from ccal.kernels.curves import MASS_GRID
 from ccal.posteriors.jobs import Job
@@ -50,8 +49,8 @@ def simulate(
     noise: str = "zero",
     dynesty: Mapping[str, int] | None = None,
     seed: int = 0,
-    to: stores.Location | None = None,
-    posteriors: stores.Location | None = None,
+    to: Location | None = None,
+    posteriors: Location | None = None,
     overwrite: bool = False,
 ) -> xr.Dataset:
     """Posteriors of the binaries that a network detects, in memory or in the store `to`.
@@ -66,8 +65,8 @@ def simulate(
     plan = Simulation(network, *binaries(stars, events, injections, frame, seed), how, threshold)
     with ExitStack() as stack:
         if to is not None:
-            return simulate_into([(plan, Path(to))], posteriors, overwrite)[0]
-        folder = Path(posteriors or stack.enter_context(TemporaryDirectory())).resolve()
+            return simulate_into([(plan, to)], posteriors, overwrite)[0]
+        folder = place(posteriors or stack.enter_context(TemporaryDirectory()))
         _estimate_all([(plan, folder, 0)])
         return plan.dataset(folder, None, None)
 
@@ -94,7 +93,7 @@ def estimation(sampler: str, noise: str, seed: int, dynesty: Mapping[str, int]) 
 
 def injected_stars(eos: Source | xr.Dataset, member: str | None = None) -> Stars:
     if not isinstance(eos, xr.Dataset):
-        is_store = (Path(eos) / "zarr.json").is_file()
+        is_store = stores.held_at(eos) is not None
         eos = stores.open_store(eos, "eos") if is_store else load_eos(eos)
     eos = require(eos, "eos")
     if member not in eos.indexes["eos"] and (member is not None or eos.sizes["eos"] > 1):
@@ -182,7 +181,7 @@ class Simulation:
         self.attributes |= {"network": self.network.name, "frequency_band": band}
         self.attributes["simulation"] = fingerprint(self._method, self.attributes)
 
-    def held_in(self, path: Path) -> int:
+    def held_in(self, path: Location) -> int:
         """How many of these binaries a store holds, if it holds them first and no others."""
         if (held := stores.held_at(path, "events")) is None:
             return 0
@@ -193,7 +192,7 @@ class Simulation:
         own = np.array([*self.columns.values()])[:, :count]
         return count if np.allclose(stored, own, 1e-6, 0, equal_nan=True) else 0
 
-    def files(self, folder: Path, first: int) -> dict[int, Path]:
+    def files(self, folder: Place, first: int) -> dict[int, Place]:
         """Where each detected binary's posterior goes. A name depends on all that made the file."""
         suffix = "json" if self.how.sampler == "dynesty" else "npz"
         digests = {
@@ -202,7 +201,7 @@ class Simulation:
         }
         return {i: folder / f"{self.names[i]}-{digest}.{suffix}" for i, digest in digests.items()}
 
-    def dataset(self, folder: Path, held: xr.Dataset | None, scratch: Path | None) -> xr.Dataset:
+    def dataset(self, folder: Place, held: xr.Dataset | None, scratch: Place | None) -> xr.Dataset:
         """The binaries after those `held`, and their posteriors, read as `ingest` reads any."""
         first = 0 if held is None else held.sizes["injection"]
         files = {i: path for i, path in self.files(folder, first).items() if i not in self.failures}
@@ -239,7 +238,7 @@ class Simulation:
         return Settings("tilde-positive", "components", **bounds)  # type: ignore[arg-type]
 
 
-def _estimate_all(plans: Sequence[tuple[Simulation, Path, int]]) -> None:
+def _estimate_all(plans: Sequence[tuple[Simulation, Place, int]]) -> None:
     """One Dask task for each detected binary that has no posterior yet."""
     pending = [
         (plan, i, path)
@@ -247,8 +246,6 @@ def _estimate_all(plans: Sequence[tuple[Simulation, Path, int]]) -> None:
         for i, path in plan.files(folder, first).items()
         if not path.exists()
     ]
-    for folder in {path.parent for _, _, path in pending}:
-        folder.mkdir(parents=True, exist_ok=True)
     work = [(plan.binaries[i], plan.how, path) for plan, i, path in pending]
     networks = [plan.network for plan, _, _ in pending]
     problems = compute_each("sample-posterior", estimate, work, networks)
@@ -258,7 +255,7 @@ def _estimate_all(plans: Sequence[tuple[Simulation, Path, int]]) -> None:
 
 
 def simulate_into(
-    simulations: Sequence[tuple[Simulation, Path]], keep_in: stores.Location | None, overwrite: bool
+    simulations: Sequence[tuple[Simulation, Location]], keep_in: Location | None, overwrite: bool
 ) -> list[xr.Dataset]:
     """Bring each store up to date, with all the PE in one graph."""
     with ExitStack() as stack:
@@ -267,11 +264,9 @@ def simulate_into(
         for plan, to in simulations:
             if not (first := plan.held_in(to)):
                 stores.check_destination(to, "events", overwrite)
-            root = to.expanduser().resolve()
+            root = place(to)
             name = f"{root.stem}-bilby" if plan.how.sampler == "dynesty" else f".{root.name}.resume"
-            plans.append(
-                (plan, Path(keep_in or root.with_name(name)).expanduser().resolve(), first)
-            )
+            plans.append((plan, place(keep_in or root.with_name(name)), first))
         _estimate_all(plans)
         for (plan, folder, first), (_, to), scratch in zip(
             plans, simulations, scratches, strict=True
@@ -284,7 +279,7 @@ def simulate_into(
                     raise CcalError(f"{to} already has an event {clash.pop()}; use another store")
                 stores.append(added, to)
             if not keep_in and plan.how.sampler == "fast":
-                shutil.rmtree(folder, ignore_errors=True)
+                remove(folder)
     return [
         stores.open_store(to).assign_attrs(added=len(plan.names) - first)
         for (plan, _, first), (_, to) in zip(plans, simulations, strict=True)

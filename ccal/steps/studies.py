@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ import xarray as xr
 from ccal import stores
 from ccal.errors import CcalError, about, listing
 from ccal.files.documents import read_document
-from ccal.files.paths import beside, expand, shown
+from ccal.files.paths import beside, expand, is_url, shown
+from ccal.files.places import Location, Place, is_vacant, place, remove, write_whole
 from ccal.graph.stacking import Key, stack_runs
 from ccal.posteriors.jobs import plan_jobs
 from ccal.posteriors.manifest import listed_in
@@ -34,10 +34,10 @@ Events = dict[tuple[str, str], xr.Dataset]
 
 def study(
     pipeline: Source,
-    to: stores.Location,
+    to: Location,
     *,
     eos: Source | Sequence[Source] | None = None,
-    data: stores.Location | None = None,
+    data: Location | None = None,
     overwrite: bool = False,
 ) -> xr.Dataset:
     """Run a study into the folder `to`, redoing only what changed, and return its results.
@@ -45,7 +45,7 @@ def study(
     `eos` replaces the file's EoS set. `data` is the folder that its posteriors' paths start from.
     The attribute `computed` counts the runs that were not already there.
     """
-    location, folder = os.fspath(pipeline), Path(to).expanduser()
+    location, folder = os.fspath(pipeline), place(to)
     with about(shown(location)):
         plan = read_document(location, StudyFile)
         priors = [_located(location, name) for name in plan.mass_priors]
@@ -61,7 +61,7 @@ def study(
             check_settings(eos_set, priors, **settings)
     _claim(folder, plan.name, overwrite)
     with stores.writing(folder / "study.zarr") as scratch:
-        if not stores.is_current(folder / "eos.zarr", eos_set):
+        if not stores.is_current(folder / "eos.zarr", eos_set.attrs):
             stores.save(eos_set, folder / "eos.zarr", overwrite=True)
         if plan.simulate:
             with about(f"{shown(location)}: simulate"):
@@ -69,20 +69,20 @@ def study(
             made = simulate_into(list(simulations.values()), None, overwrite=True)
             events = dict(zip(simulations, made, strict=True))
         else:
-            start = f"{os.fspath(data)}/" if data else location
+            start = f"{data}/" if data else location
             with about(f"{shown(location)}: posteriors"):
                 events = {OBSERVED: _observed(plan, start, folder / "events.zarr")}
         held = stores.held_at(folder / "study.zarr", "study")
         eos_set = stores.open_store(folder / "eos.zarr")
         results, computed = _analysed(plan, events, eos_set, priors, analyses, held)
-        if changed := not stores.is_current(folder / "study.zarr", results):
+        if changed := not stores.is_current(folder / "study.zarr", results.attrs):
             stores.check_destination(folder / "study.zarr", "study", overwrite=True)
-            (folder / "report.html").unlink(missing_ok=True)  # so that none is ever out of date
+            remove(folder / "report.html")  # so that none is ever out of date
             stores.create(results, folder / "study.zarr", scratch)
         results = stores.open_store(folder / "study.zarr")
         if changed or not ((folder / "report.html").exists() and (folder / "figures").exists()):
             for old in (folder / "figures").glob("figure-*.p[dn][fg]"):
-                old.unlink()
+                remove(old)
             report(results, folder / "report.html", figures=folder / "figures")
     return results.assign_attrs(computed=computed)
 
@@ -93,27 +93,26 @@ def _located(location: str, name: str) -> str:
         found = expand(path := beside(location, name))
     except CcalError:
         return name
-    return path if Path(found[0]).exists() else name
+    return path if is_url(name) or place(found[0]).exists() else name
 
 
-def _claim(folder: Path, name: str, overwrite: bool) -> None:
+def _claim(folder: Place, name: str, overwrite: bool) -> None:
     """A study replaces its own stores as its file changes, and nobody else's."""
     marker = folder / ".ccal-study"
     owner = marker.read_text("utf-8") if marker.is_file() else None
-    if owner is None and not stores.is_vacant(folder):
+    if owner is None and not is_vacant(folder):
         raise CcalError(f"{folder}: exists and is not a study's folder; choose another")
     if owner not in (None, name) and not overwrite:
         raise CcalError(f"{folder}: holds the study {owner}; choose another folder or --overwrite")
-    folder.mkdir(parents=True, exist_ok=True)
-    marker.write_text(name, "utf-8")
+    write_whole(marker, name.encode())
 
 
 def _simulations(
-    given: Simulate, seed: int, location: str, folder: Path
-) -> dict[tuple[str, str], tuple[Simulation, Path]]:
+    given: Simulate, seed: int, location: str, folder: Place
+) -> dict[tuple[str, str], tuple[Simulation, Place]]:
     how = estimation(given.sampler, given.noise, seed, given.dynesty)
     injections = given.injections and beside(location, given.injections)
-    simulations: dict[tuple[str, str], tuple[Simulation, Path]] = {}
+    simulations: dict[tuple[str, str], tuple[Simulation, Place]] = {}
     for source in given.eos:
         with about("eos"):
             stars = injected_stars(_located(location, source))
@@ -131,12 +130,12 @@ def _simulations(
     return simulations
 
 
-def _observed(plan: StudyFile, location: str, path: Path) -> xr.Dataset:
+def _observed(plan: StudyFile, location: str, path: Place) -> xr.Dataset:
     jobs = plan_jobs([], None, None, Settings(), listed_in(plan.posteriors or [], location))
     with stores.writing(path) as scratch:
         events = events_dataset(read_jobs(jobs, {}, scratch, skip_bad=False)[0], 0)
         events.attrs["fingerprint"] = fingerprint(events.event.values, events.fingerprint.values)
-        if not stores.is_current(path, events):
+        if not stores.is_current(path, events.attrs):
             stores.check_destination(path, "events", overwrite=True)
             stores.create(events, path, scratch)
     return stores.open_store(path)
