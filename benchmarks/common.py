@@ -27,24 +27,30 @@ def best_time(function, repeats=3):
     return min(times)
 
 
-def timed_command(*arguments):
-    """Seconds for a whole ccal command, and the peak memory of all its processes in GB."""
+def timed_command(*arguments, peaks=None):
+    """Seconds for a whole ccal command, and the peak memory of all its processes in GB.
+
+    `peaks` is filled with that of each process, the client first.
+    """
     start, peak = time.perf_counter(), 0
     command = [sys.executable, "-m", "ccal", *map(str, arguments)]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     while True:
         try:
-            _, errors = process.communicate(timeout=0.2)
+            _, errors = process.communicate(timeout=0.3)
             break
         except subprocess.TimeoutExpired:
             try:
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
+                now = {member.pid: member.memory_info().rss / 1e9 for member in family}
+                peak = max(peak, sum(now.values()))
+                if peaks is not None:
+                    peaks |= {pid: max(size, peaks.get(pid, 0)) for pid, size in now.items()}
             except psutil.NoSuchProcess:
                 continue
     if process.returncode:
         sys.exit(errors)
-    return time.perf_counter() - start, peak / 1e9
+    return time.perf_counter() - start, peak
 
 
 def report(what, ours, baseline, target=None):

@@ -30,6 +30,8 @@ _DEFAULTS = {
 }
 _TUNING = {
     "distributed.worker.profile.interval": "100ms",  # the default, 10 ms, slows a run by 5%
+    "distributed.admin.tick.interval": "500ms",  # these two leave an idle scheduler idle
+    "distributed.admin.system-monitor.interval": "2s",
     # Dask has workers return even small blocks of memory at once, which slows a run by 30%.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**24,

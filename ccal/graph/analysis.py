@@ -26,7 +26,7 @@ from ccal.graph.tasks import Graph, batch_size, chunk_sizes
 from ccal.priors.mass import MassPrior
 from ccal.variables import CURVES, PERCENTILES, QUANTILES, TEXT
 
-EOS_PER_TASK = 8192
+EOS_PER_TASK = 12_500
 MAX_EVENTS_PER_TASK = 128
 TASKS_PER_WAVE = 64
 SAMPLES_PER_TASK = 750_000  # over all mass priors

@@ -25,7 +25,7 @@ from ccal.stores.locks import confirm, locked
 from ccal.stores.opening import METADATA, open_store, root_metadata, zarr_store
 from ccal.variables import kind_of
 
-CHUNK_BYTES, MOST_EVENTS_IN_CHUNK = 2**20, 4096
+CHUNK_BYTES, MOST_EVENTS_IN_CHUNK = 2**22, 4096
 _GROWING = ("sample", "event", "injection")
 # In the hidden folder: the store being built, a mark that it is whole, and how far a run has come.
 _NEW, _READY, _PROGRESS = "new", "ready", "progress.json"
@@ -177,7 +177,7 @@ def _build(dataset: xr.Dataset, scratch: Place) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
         store: Any = zarr_store(scratch / _NEW)
-        dataset.to_zarr(store, encoding=encoding, write_empty_chunks=True, zarr_format=3)
+        dataset.to_zarr(store, mode="w", encoding=encoding, write_empty_chunks=True, zarr_format=3)
 
 
 def _extend(dataset: xr.Dataset, root: Place, starts: Mapping[str, int]) -> None:
@@ -215,7 +215,7 @@ def _commit(root: Place, sizes: Mapping[str, int], attributes: Mapping[str, Any]
 
 
 def _store_chunks(variable: xr.Variable, may_grow: bool) -> tuple[int, ...]:
-    """A megabyte or two: whole multiples of the Dask chunks, or a power of two if it may grow."""
+    """A few megabytes: whole multiples of the Dask chunks, or a power of two if it may grow."""
     dim = next((dim for dim in (*_GROWING, "eos") if dim in variable.dims), None)
     chunks = [max(sizes) for sizes in variable.chunks] if variable.chunks else list(variable.shape)
     if dim:
