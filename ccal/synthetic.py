@@ -1,4 +1,4 @@
-"""Events whose likelihood has a closed form, for the demo, the benchmarks and the tests."""
+"""Events whose likelihood has a closed form, for the benchmarks and the tests."""
 
 from dataclasses import dataclass
 

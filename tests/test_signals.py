@@ -91,21 +91,23 @@ def test_both_likelihoods_match_bilbys_full_one_across_the_posterior(case):
     assert effective_size(np.log(samples["weight"])) >= 2000
     assert np.unique(samples["luminosity_distance"]).size == samples["weight"].size
 
-    interferometers = observe(binary, network)
+    # In 64 s of data, the band's edge is half a bin out, which the faintest samples can show.
+    interferometers = observe(binary, network, duration=256 if case == "loudest" else 64)
     snr = np.linalg.norm([one.meta_data["optimal_SNR"] for one in interferometers])
     assert Overlaps(binary, network).snr == pytest.approx(snr, rel=1e-3)
     assert 10 < snr < 2200
     order = np.argsort(samples["log_likelihood"])
-    chosen = order[np.linspace(0.01 * order.size, order.size - 1, 15).astype(int)]
-    points = [as_sampled(samples)[i] for i in chosen]
+    chosen = order[np.geomspace(1, order.size, 15).astype(int) - 1]
+    points = as_sampled({name: values[chosen] for name, values in samples.items()})
     full = full_likelihood(network, interferometers)
     expected = np.array([full.log_likelihood_ratio(point) for point in points])
-    assert samples["log_likelihood"][chosen] == pytest.approx(expected - snr**2 / 2, abs=0.05)
+    print(case, snr, worst := abs(samples["log_likelihood"][chosen] - expected + snr**2 / 2).max())
+    assert worst < 0.05
 
     binned, _ = checked_likelihood(binary, network, interferometers)
     timed = [binned.timed(point) for point in points]
     ours = np.array([binned.log_likelihood_ratio(point) for point in timed])
-    assert ours == pytest.approx(expected, abs=0.1)
+    assert ours == pytest.approx(expected, abs=0.15)  # the faintest samples included
     bilbys = bilby.gw.likelihood.RelativeBinningGravitationalWaveTransient.log_likelihood_ratio
     assert ours == pytest.approx([bilbys(binned, point) for point in timed], abs=0.01)
 

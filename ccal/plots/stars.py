@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
@@ -28,7 +27,7 @@ def snr_colours(results: xr.Dataset, ax: Axes, scale: LogNorm | None) -> np.ndar
     snr = results.snr.values
     if scale is None and snr.size > 2 and (snr > 0).all() and (scale := style.snr_scale(snr)):
         style.snr_bar(ax, scale)
-    return None if scale is None else colormaps[style.COLOUR_MAP](scale(snr))
+    return None if scale is None else style.SNR_COLOURS(scale(snr))
 
 
 def mass_radius(
@@ -45,7 +44,7 @@ def mass_radius(
         eos_background(results, ax)
     if "injected_eos_radius" in one:
         truth, grid = one.injected_eos_radius.values, one.eos_mass.values
-        ax.fill_betweenx(grid, 0.95 * truth, 1.05 * truth, color=style.HIGHLIGHT, alpha=0.4, lw=0)
+        ax.fill_betweenx(grid, 0.95 * truth, 1.05 * truth, color=style.COLOURS[1], alpha=0.13, lw=0)
         ax.plot(truth, grid, color="black", lw=1.2, label="Injected EoS, ±5%", zorder=4)
     radius, mass, count = intervals(one.radius), intervals(one.mass), one.sizes["event"]
     if (by_snr := snr_colours(one, ax, snr_scale)) is not None:
@@ -112,7 +111,7 @@ def radius_posteriors(
     else:
         ax.set(ylabel="Probability density (1/km)", ylim=(0, None))
     ax.set_xlabel(style.RADIUS)
-    style.legend(ax, "upper right")
+    style.legend(ax)
     return ax
 
 

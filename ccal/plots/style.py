@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
@@ -18,7 +18,9 @@ from ccal.errors import CcalError
 # Okabe and Ito's palette. Line styles repeat the distinction in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", "--", "-.", ":")
-GREY, HIGHLIGHT, COLOUR_MAP = "#8c8c8c", "#F0E442", "viridis"
+GREY, COLOUR_MAP = "#8c8c8c", "viridis"
+# Without its last yellow, which is lost on white.
+SNR_COLOURS = ListedColormap(matplotlib.colormaps[COLOUR_MAP](np.linspace(0, 0.85, 256)))
 MASS, RADIUS = r"Mass ($M_\odot$)", "Radius (km)"
 STAR_NAMES = ("Heavier star", "Lighter star")
 LONGEST_NAME = 28
@@ -70,7 +72,7 @@ def plain_log_ticks(axis: Any) -> None:
 
 def snr_bar(where: Any, scale: LogNorm) -> None:
     """A colour bar beside one axes or an array of them."""
-    colours = matplotlib.cm.ScalarMappable(scale, COLOUR_MAP)
+    colours = matplotlib.cm.ScalarMappable(scale, SNR_COLOURS)
     figure = np.ravel(where)[0].figure
     plain_log_ticks(figure.colorbar(colours, ax=where, label="Network SNR", aspect=30).ax.yaxis)
 

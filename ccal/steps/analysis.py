@@ -248,18 +248,16 @@ class RunIntoStore:
         self.held = self._held()
 
     def _held(self) -> int:
-        events, stored = self._run.events, stores.held_at(self._to, "results")
-        key = "settings_fingerprint"
-        if (
-            stored is not None
-            and stored.attrs.get(key) == self._run.attributes[key]
-            and not self._overwrite
-        ):
-            first = events.isel(event=slice(stored.sizes["event"]))
-            if (
-                fingerprint(first.event.values, first.fingerprint.values)
-                == stored.attrs["events_fingerprint"]
-            ):
+        run = self._run
+        if not self._overwrite and (stored := stores.held_at(self._to, "results")) is not None:
+            first = run.events.isel(event=slice(stored.sizes["event"]))
+            expected = {
+                "settings_fingerprint": run.attributes["settings_fingerprint"],
+                "events_fingerprint": fingerprint(first.event.values, first.fingerprint.values),
+                "eos": run.eos.sizes["eos"],  # a slice of results keeps their attributes
+                "mass_prior": len(run.plan.priors),
+            }
+            if all((stored.attrs | dict(stored.sizes)).get(k) == v for k, v in expected.items()):
                 return stored.sizes["event"]
         stores.check_destination(self._to, "results", self._overwrite)
         return 0
