@@ -13,7 +13,7 @@ demo: $(READY)
 	$(BIN)/ccal demo
 
 test: $(READY)
-	$(BIN)/pytest -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 # A real Kubernetes API server, Dask operator and S3 server, on loopback. Needs micromamba.
 test-cluster: $(READY) $(TOOLS)/.ready
@@ -48,7 +48,7 @@ $(READY): pyproject.toml requirements.txt
 
 build/newest/.ready: pyproject.toml requirements.txt
 	$(NEWEST) -m venv build/newest
-	grep -iv '^zarr=' requirements.txt > build/newest/pins.txt
+	grep -Eiv '^(zarr|numcodecs)=' requirements.txt > build/newest/pins.txt
 	build/newest/bin/pip install --quiet --constraint build/newest/pins.txt --editable . \
 		hypothesis pytest pytest-xdist
 	touch $@

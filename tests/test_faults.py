@@ -314,3 +314,32 @@ def test_stores_of_format_1_open_whole(kind, tmp_path):
         results = ccal.open_store(tmp_path / kind)
         again = unpack(results.event_model.values[0, 0]).evidence(_curves(results))[0]
         assert again == pytest.approx(results.log_evidence.values[0, 0], abs=0.05)
+
+
+def test_a_killed_simulation_keeps_its_finished_events(tmp_path):
+    simulate = ("simulate", "--network", "ECC", "--eos", "SLy", "--events", "3", "--to", "events")
+    options = ("--posteriors", "kept")
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(
+        [sys.executable, "-m", "ccal", *simulate, *options], cwd=tmp_path, **quiet
+    )
+    while not (finished := list(tmp_path.glob("kept/*.npz"))):
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.kill()
+    process.wait()
+    assert not (tmp_path / "events").exists()
+    written = finished[0].stat().st_mtime_ns
+    command(*simulate, *options, cwd=tmp_path)
+    assert finished[0].stat().st_mtime_ns == written
+    whole = ccal.simulate("ECC", "SLy", events=3)
+    xr.testing.assert_allclose(ccal.open_store(tmp_path / "events").compute(), whole)
+
+
+def test_a_study_can_live_at_a_url(tmp_path, sampled):
+    text = "{name: far, eos: 'spectral:30', simulate: {networks: ECC, eos: SLy, events: 1}}"
+    MemoryFileSystem().pipe_file("/far/study.yaml", text.encode())
+    for computed in (1, 0):
+        assert ccal.study("memory://far/study.yaml", "memory://far/out").computed == computed
+    assert len(sampled) == 1
+    assert b"Figure 5" in MemoryFileSystem().cat("/far/out/report.html")

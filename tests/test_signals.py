@@ -109,7 +109,7 @@ def test_both_likelihoods_match_bilbys_full_one_across_the_posterior(case):
     ours = np.array([binned.log_likelihood_ratio(point) for point in timed])
     assert ours == pytest.approx(expected, abs=0.15)  # the faintest samples included
     bilbys = bilby.gw.likelihood.RelativeBinningGravitationalWaveTransient.log_likelihood_ratio
-    assert ours == pytest.approx([bilbys(binned, point) for point in timed], abs=0.01)
+    assert ours == pytest.approx([bilbys(binned, point) for point in timed], abs=0.01, rel=1e-8)
 
 
 def test_short_data_give_the_likelihood_of_the_whole_signal():

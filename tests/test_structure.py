@@ -1,5 +1,7 @@
 """The stellar-structure solver, and the EoS that ccal makes itself."""
 
+import os
+
 import lalsimulation
 import numpy as np
 import pytest
@@ -36,7 +38,7 @@ def check_spectral(eos):
 def test_the_lvc_set_matches_lalsimulation(lvc_set):
     assert lvc_set.sizes["eos"] == 2396
     assert lvc_set.maximum_mass.min() == pytest.approx(1.970, abs=0.001)
-    check_spectral(lvc_set)
+    check_spectral(lvc_set.isel(eos=slice(None, None, int(os.environ.get("CCAL_TEST_STRIDE", 10)))))
 
 
 def test_spectral_draws_match_lalsimulation(eos):

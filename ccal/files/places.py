@@ -62,5 +62,5 @@ def remove(path: Place) -> None:
 
 def is_vacant(path: Place) -> bool:
     if not isinstance(path, Path):  # some servers keep listing emptied folders
-        return not (path / "zarr.json").exists() and not path.fs.find(path.path)
+        return not ((path / "zarr.json").exists() or path.fs.du(path.path))
     return not path.exists() or (path.is_dir() and not any(path.iterdir()))

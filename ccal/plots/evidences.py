@@ -84,6 +84,7 @@ def diagnostics(results: xr.Dataset, ax: Axes | None = None) -> Axes:
         marks = {"marker": "osD^v"[i % 5], "color": style.line(i)["color"], "alpha": 0.7}
         size = 25 if samples.size <= 200 else 3
         ax.scatter(samples, eos, size, label=style.plain(name), rasterized=size < 5, **marks)
+    ax.update_datalim([(70, 7), (140, 14)])
     ax.axvline(100, color=style.GREY, linestyle="--", linewidth=1)
     ax.axhline(10, color=style.GREY, linestyle="--", linewidth=1)
     ax.set(xlabel="Effective samples", ylabel="Effective EoS", xscale="log", yscale="log")

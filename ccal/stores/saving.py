@@ -176,6 +176,7 @@ def _build(dataset: xr.Dataset, scratch: Place) -> None:
         encoding[name] = {"chunks": chunks, "compressors": codecs}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+        warnings.filterwarnings("ignore", "Object at .* is not recognized")  # an emptied folder
         store: Any = zarr_store(scratch / _NEW)
         dataset.to_zarr(store, mode="w", encoding=encoding, write_empty_chunks=True, zarr_format=3)
 

@@ -10,6 +10,7 @@ import xarray as xr
 
 import ccal
 from ccal import CcalError, stores
+from ccal.files.places import is_vacant, place
 from ccal.stores import locks
 from tests.cluster.conftest import wait_for
 from tests.cluster.kubelet import kubectl, listed
@@ -79,7 +80,7 @@ def test_a_store_on_s3_is_replaced_checked_and_locked(expected, eos, monkeypatch
     path = "s3://ccal/set.zarr"
     ccal.save(eos, path)
     assert ccal.save(eos.isel(eos=slice(5)), path, overwrite=True).sizes["eos"] == 5
-    assert not fsspec.filesystem("s3").find("ccal/.set.zarr.partial")
+    assert is_vacant(place("s3://ccal/.set.zarr.partial"))
     monkeypatch.setattr(locks, "RENEWAL_SECONDS", 0.2)
     with stores.writing(path), pytest.raises(CcalError, match="another ccal"):
         ccal.save(eos, path, overwrite=True)
