@@ -5,8 +5,8 @@ import pytest
 
 import ccal
 from ccal import CcalError
+from ccal.graph.combination import laid_out
 from ccal.graph.packing import unpack
-from ccal.steps.combination import _curves
 from tests.conftest import PRIORS, sample
 from tests.references import curves_at, masses, weighted_quantiles
 
@@ -102,7 +102,7 @@ def test_it_adds_nothing_where_only_lambda_tilde_is_measured(eos, prior):
 @pytest.mark.parametrize("method", ["default", "components"])
 def test_a_stored_model_gives_the_stored_evidences(eos, method):
     results = ccal.run(ccal.ingest(posterior("at-the-edge", 0), **PRIORS), eos, method=method)
-    again = unpack(results.event_model.values[0, 0]).evidence(_curves(results))[0]
+    again = unpack(results.event_model.values[0, 0]).evidence(laid_out(results))[0]
     stored = results.log_evidence.values[0, 0]
     probable = stored > stored.max() - 4
     assert again[probable] == pytest.approx(stored[probable], abs=0.03)

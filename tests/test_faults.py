@@ -25,8 +25,8 @@ import ccal
 from ccal import CcalError
 from ccal.cli import preflight
 from ccal.files.places import place
+from ccal.graph.combination import laid_out
 from ccal.graph.packing import unpack
-from ccal.steps.combination import _curves
 from ccal.stores import locks, saving
 from ccal.variables import DECLARED
 from tests.conftest import FIXTURES, PRIORS, command, sample
@@ -312,7 +312,7 @@ def test_stores_of_format_1_open_whole(kind, tmp_path):
         assert table[name].tolist() == pytest.approx(values, nan_ok=True)
     if kind == "results":  # its packed models must still mean what they meant
         results = ccal.open_store(tmp_path / kind)
-        again = unpack(results.event_model.values[0, 0]).evidence(_curves(results))[0]
+        again = unpack(results.event_model.values[0, 0]).evidence(laid_out(results))[0]
         assert again == pytest.approx(results.log_evidence.values[0, 0], abs=0.05)
 
 
