@@ -289,6 +289,13 @@ def test_credentials_in_a_stores_url_are_refused_unseen(eos):
     assert "hunter2" not in str(raised.value)
 
 
+def test_a_pattern_in_a_stores_url_cannot_reach_other_stores(eos):
+    ccal.save(eos, "memory://patterns/set1")
+    with pytest.raises(CcalError, match="rename it"):
+        ccal.save(eos.isel(eos=[0]), "memory://patterns/set[1]")
+    assert ccal.open_store("memory://patterns/set1").sizes["eos"] == 600
+
+
 def test_verify_names_every_bad_chunk(project):
     assert "is whole" in command("verify", "eos", cwd=project).stdout
     (project / "events/weight/c/0").unlink()

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from glob import has_magic
 from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import urlsplit
@@ -26,6 +27,8 @@ def place(location: Location) -> Place:
             f"{shown(text)}: this URL would carry its credentials to logs and dashboards; "
             "give them through the environment or fsspec's configuration"
         )
+    if has_magic(parts.path):  # fsspec would remove and copy whatever else it matches
+        raise CcalError(f"{text}: a URL to open or write cannot hold * or [; rename it")
     try:
         found = UPath(text.rstrip("/"), use_listings_cache=False)  # others write there too
         found.fs  # noqa: B018
