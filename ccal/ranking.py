@@ -6,15 +6,15 @@ import xarray as xr
 
 from ccal.errors import CcalError
 from ccal.identity import refuse_repeats
+from ccal.joint.posterior import normalised
 from ccal.variables import one_prior
 
 # With these, the samples reach the probable EoS, so that the event's evidences are measured.
 MEASURED = ("ok", "few_samples", "eos_lacks_radius")
 
 
-def is_measured(status: xr.DataArray) -> xr.DataArray:
-    values = status.values
-    return status.copy(data=np.any([values == name for name in MEASURED], axis=0))
+def is_measured(status: np.ndarray) -> np.ndarray:
+    return np.asarray(np.any([status == name for name in MEASURED], axis=0))
 
 
 def bayes_factors(results: xr.Dataset, mass_prior: str | None = None) -> pd.DataFrame:
@@ -24,7 +24,7 @@ def bayes_factors(results: xr.Dataset, mass_prior: str | None = None) -> pd.Data
     Rows run from the best EoS down. `probability` includes the EoS prior.
     """
     results = one_prior(results, mass_prior)
-    used = results.isel(event=is_measured(results.status).values)
+    used = results.isel(event=is_measured(results.status.values))
     if not used.sizes["event"]:
         raise CcalError("no event has measured evidences; see the status of each in `ccal summary`")
     refuse_repeats(
@@ -38,12 +38,11 @@ def bayes_factors(results: xr.Dataset, mass_prior: str | None = None) -> pd.Data
     error = np.where(np.isfinite(total), np.sqrt(variance + variance[best]), np.nan)
     error[best] = 0
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = total + np.log(results.eos_prior.values)
-        weight = np.exp(logs - logs.max())
+        probability = normalised(total + np.log(results.eos_prior.values))
     columns = {
         "log_bayes_factor": total - total[best],
         "error": error,
-        "probability": weight / weight.sum(),
+        "probability": probability,
         "radius_1.4": results.eos_radius.sel(eos_mass=1.4).values,
         "maximum_mass": results.maximum_mass.values,
     }

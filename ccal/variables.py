@@ -234,6 +234,11 @@ def fingerprint(*parts: object) -> str:
     return digest.hexdigest()[:32]
 
 
+def events_fingerprint(events: xr.Dataset) -> str:
+    """Of the events' names, samples and priors, in order."""
+    return fingerprint(events.event.values, events.fingerprint.values)
+
+
 def events_named(conditioned_on: Iterable[str]) -> list[str]:
     """The events in any EoS's `conditioned_on`, which lists them with commas between."""
     return sorted({name for entry in set(conditioned_on) for name in entry.split(",") if name})

@@ -15,7 +15,6 @@ from ccal.cli.printing import printable, say
 from ccal.cli.where import Where
 from ccal.errors import CcalError, count_of, listing
 from ccal.files.paths import is_url
-from ccal.steps.analysis import RunIntoStore
 from ccal.summaries import joint_events, likeliest
 from ccal.tabulation import remarks
 
@@ -82,11 +81,13 @@ def run(
     exclude: list[str],
     **options: Any,
 ) -> None:
+    from ccal.steps.analysis import Run, RunIntoStore  # the other commands need not load these
+
     events = stores.open_store(events_path, "events")
     if unknown := set(exclude) - set(events.event.values):
         raise CcalError(f"{events_path} has no event {listing(sorted(unknown))} to exclude")
     inputs = events.drop_sel(event=exclude), stores.open_store(eos_path, "eos")
-    planned = RunIntoStore(*inputs, to, overwrite, **options)
+    planned = RunIntoStore(Run(*inputs, **options, chunks={}), to, overwrite)
     count, eos_count = inputs[0].sizes["event"], inputs[1].sizes["eos"]
     if planned.held == count:
         say(f"{to} already holds these results.")

@@ -58,8 +58,10 @@ def combined(
     matrices = arrays["log_evidence"], arrays["log_evidence_error"]
     found = posterior.joint_posterior(*matrices, eos.eos_prior.values, radius, mergers)
     resolved = found.effective_eos_count >= FEW_EOS
-    arrays |= found._asdict() | _bands(eos, found.eos_probability, rng)
-    arrays |= _stars_and_matter(eos, seen, found.eos_probability, resolved, rng)
+    families = set(eos.eos_family.values.tolist())
+    family = families.pop() if len(families) == 1 else "several"
+    arrays |= found._asdict() | _bands(eos, found.eos_probability, resolved, rng)
+    arrays |= _stars_and_matter(eos, family, seen, found.eos_probability, resolved, rng)
     arrays |= {
         name: eos[name].data for name in JOINT if name in eos.variables and name[:3] == "eos"
     }
@@ -72,8 +74,6 @@ def combined(
         settings["notes"].append(
             f"refining stopped at {reached:.0f} of {refinement.TARGET} effective EoS"
         )
-    families = set(eos.eos_family.values.tolist())
-    family = families.pop() if len(families) == 1 else "several"
     return labelled("joint", arrays, **settings, family=family)
 
 
@@ -197,14 +197,15 @@ def _representatives(
     return eos.isel(eos=kept).compute(), weight / weight.sum(axis=1, keepdims=True)
 
 
-def _bands(eos: xr.Dataset, probability: Any, rng: np.random.Generator) -> dict[str, Any]:
+def _bands(
+    eos: xr.Dataset, probability: Any, resolved: Any, rng: np.random.Generator
+) -> dict[str, Any]:
     few, weights = _representatives(eos, probability, EOS_FOR_BANDS, rng)
-    resolved = (posterior.effective_count(probability) >= FEW_EOS)[:, None, None]
     arrays = {}
     for name in CURVES[:2]:
         twin = few[f"eos_twin_{name}"].values if f"eos_twin_{name}" in few else None
         bands = [posterior.band(few[f"eos_{name}"].values, twin, weight) for weight in weights]
-        arrays[name] = np.where(resolved, bands, np.nan)
+        arrays[name] = np.where(resolved[:, None, None], bands, np.nan)
     return arrays | {
         "maximum_mass": [posterior.quantiles(eos.maximum_mass.values, own) for own in probability],
         "supported": weights @ np.isfinite(few.eos_tidal_deformability.values),
@@ -213,6 +214,7 @@ def _bands(eos: xr.Dataset, probability: Any, rng: np.random.Generator) -> dict[
 
 def _stars_and_matter(
     eos: xr.Dataset,
+    family: str,
     seen: tasks.Observations,
     probability: Any,
     resolved: Any,
@@ -229,8 +231,7 @@ def _stars_and_matter(
         for row, star in enumerate(seen.stars, mergers.shape[1]):
             radii[:, row, 0] = tasks.star_radii(star, curves, weights)
     radii[~resolved] = np.nan
-    families = set(eos.eos_family.values.tolist())
-    if len(families) > 1 or (family := families.pop()) not in FAMILIES:
+    if family not in FAMILIES:
         return {"star_radius": radii}
     pressure = pressures(family, few.eos_coefficients.values, DENSITIES)
     return {

@@ -19,6 +19,7 @@ from ccal.matter.solved import solve_viable
 from ccal.variables import QUANTILES
 
 EVENTS_PER_TASK, BATCHES_PER_STAGE = 128, 4
+_MODEL_CHUNKS = (-1, EVENTS_PER_TASK, -1)
 
 
 class Observations(NamedTuple):
@@ -42,7 +43,7 @@ def over_models(
     name: str, function: Any, models: da.Array, shape: tuple[int, ...], *shared: Any
 ) -> da.Array:
     """Map a function of blocks of packed models, which gives `shape` for each model."""
-    blocks = models.rechunk({0: -1, 1: EVENTS_PER_TASK, 2: -1})
+    blocks = models.rechunk(_MODEL_CHUNKS)
     arguments = [delayed(value, traverse=False) for value in shared]
     parts = [
         da.from_delayed(
@@ -76,7 +77,7 @@ def _gathered(solved: tuple[Any, ...], sums: list[Floats]) -> tuple[Any, ...]:
 
 def weigh_points(family: str, seen: Observations, points: Floats) -> tuple[np.ndarray, Floats]:
     """Solve points of the unit cube. Returns the viable ones' indices and joint ln L."""
-    blocks = seen.models.rechunk({0: -1, 1: EVENTS_PER_TASK, 2: -1}).to_delayed().ravel()
+    blocks = seen.models.rechunk(_MODEL_CHUNKS).to_delayed().ravel()
     batches, stars = (
         np.array_split(np.arange(len(points)), BATCHES_PER_STAGE),
         delayed(seen.stars, traverse=False),

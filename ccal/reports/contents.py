@@ -88,7 +88,7 @@ def eos_page(eos: xr.Dataset) -> Page:
 
 def _ranking(results: xr.Dataset) -> list[Picture | Table | str]:
     """Over all events; or for each, where they must not be combined."""
-    measured = is_measured(one_prior(results, None).status).values
+    measured = is_measured(one_prior(results, None).status.values)
     note = "Errors are from Monte Carlo noise. Do not quote a factor whose error is above 1."
     try:
         table = bayes_factors(results)[:MOST_RANKED]

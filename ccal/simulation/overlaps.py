@@ -1,7 +1,6 @@
 """The zero-noise likelihood, as a smooth integral over 136 frequencies."""
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -73,8 +72,4 @@ class Overlaps:
             shifted = products * np.exp(np.outer(2j * np.pi * late, self.frequency))
             overlap += truth * factor.conj() * (shifted @ weights)
         power = np.sum(abs(factors) ** 2 * (self.weights @ (abs(waveforms) ** 2).T), axis=0)
-        return np.asarray(log_mean_over_phase(abs(overlap)) - (power + self.snr**2) / 2)
-
-
-def log_mean_over_phase(overlap: Any) -> Any:
-    return np.log(i0e(overlap)) + overlap
+        return np.asarray(np.log(i0e(abs(overlap))) + abs(overlap) - (power + self.snr**2) / 2)

@@ -27,6 +27,7 @@ from ccal.variables import (
     PERCENTILES,
     QUANTILES,
     STARS,
+    events_fingerprint,
     events_named,
     fingerprint,
     labelled,
@@ -75,11 +76,11 @@ def run(
     The result is lazy if either input is backed by Dask. With `to` it is written to that store
     instead, in waves that resume if interrupted, and only for events that the store lacks.
     """
+    planned = Run(events, eos, mass_prior, method, eos_prior, draws, seed, chunks or {})
     if to is not None:
-        options = mass_prior, method, eos_prior, draws, seed, chunks
-        RunIntoStore(events, eos, to, overwrite, *options).write()
+        RunIntoStore(planned, to, overwrite).write()
         return stores.open_store(to)
-    results = _Run(events, eos, mass_prior, method, eos_prior, draws, seed, chunks).results()
+    results = planned.results()
     return results if _is_lazy(events, eos) else results.compute()
 
 
@@ -87,7 +88,7 @@ def evidence(
     events: xr.Dataset, eos: xr.Dataset, *, mass_prior: MassPriors = "pe", method: str = "default"
 ) -> xr.Dataset:
     """Only the evidence matrix of `run`, with its errors and the effective sample sizes."""
-    results = _Run(events, eos, mass_prior, method).results()
+    results = Run(events, eos, mass_prior, method, "equal", 0, 0, {}).results()
     matrix = results[["log_evidence", "log_evidence_error", "effective_sample_size"]]
     return matrix if _is_lazy(events, eos) else matrix.compute()
 
@@ -178,25 +179,25 @@ def _check_inputs(events: xr.Dataset, eos: xr.Dataset, plan: Plan) -> None:
     )
 
 
-class _Run:
+class Run:
     """Checked inputs and settings, from which any stretch of the events' results can be built."""
 
     def __init__(
         self,
         events: xr.Dataset,
         eos: xr.Dataset,
-        mass_prior: MassPriors = "pe",
-        method: str = "default",
-        eos_prior: EosPrior = "equal",
-        draws: int = 0,
-        seed: int = 0,
-        chunks: Mapping[str, int] | None = None,
+        mass_prior: MassPriors,
+        method: str,
+        eos_prior: EosPrior,
+        draws: int,
+        seed: int,
+        chunks: Mapping[str, int],
     ) -> None:
         self.events, self.eos = events, eos = require(events, "events"), require(eos, "eos")
         priors, self._probabilities, eos_prior_name = check_settings(
             eos, mass_prior, method, eos_prior
         )
-        self.plan = Plan(priors, method, int(draws), int(seed), chunks or {})
+        self.plan = Plan(priors, method, int(draws), int(seed), chunks)
         _check_inputs(events, eos, self.plan)
         is_whole_draw = eos.attrs.get("drawn") == eos.sizes["eos"]
         settings = {
@@ -210,7 +211,7 @@ class _Run:
             "eos_fingerprint": fingerprint(eos.attrs.get("fingerprint"), eos.eos.values),
         }
         settings["settings_fingerprint"] = fingerprint(settings, __version__)
-        settings["events_fingerprint"] = fingerprint(events.event.values, events.fingerprint.values)
+        settings["events_fingerprint"] = events_fingerprint(events)
         self.attributes = labelled(
             "results", {}, **settings, fingerprint=fingerprint(settings)
         ).attrs
@@ -231,16 +232,8 @@ class _Run:
 class RunIntoStore:
     """A run and its store. `held` counts the first events, whose results the store already has."""
 
-    def __init__(
-        self,
-        events: xr.Dataset,
-        eos: xr.Dataset,
-        to: Location,
-        overwrite: bool,
-        *args: Any,
-        **options: Any,
-    ) -> None:
-        self._run, self._to, self._overwrite = _Run(events, eos, *args, **options), to, overwrite
+    def __init__(self, run: Run, to: Location, overwrite: bool) -> None:
+        self._run, self._to, self._overwrite = run, to, overwrite
         if FUNCTION in self._run.attributes["mass_priors"].values():  # two cannot be compared
             self._run.attributes |= dict.fromkeys(
                 ("fingerprint", "settings_fingerprint"), uuid4().hex
@@ -253,7 +246,7 @@ class RunIntoStore:
             first = run.events.isel(event=slice(stored.sizes["event"]))
             expected = {
                 "settings_fingerprint": run.attributes["settings_fingerprint"],
-                "events_fingerprint": fingerprint(first.event.values, first.fingerprint.values),
+                "events_fingerprint": events_fingerprint(first),
                 "eos": run.eos.sizes["eos"],  # a slice of results keeps their attributes
                 "mass_prior": len(run.plan.priors),
             }

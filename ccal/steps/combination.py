@@ -20,10 +20,7 @@ from ccal.joint.stars import Star
 from ccal.priors.mass import BUILT_IN, MassPrior
 from ccal.ranking import is_measured
 from ccal.steps.analysis import MassPriors, mass_priors
-from ccal.variables import (
-    fingerprint,
-    labelled,
-)
+from ccal.variables import fingerprint, labelled
 
 
 def combine(
@@ -99,14 +96,14 @@ def _check_events(parts: list[xr.Dataset], stars: list[Star], refine: bool) -> N
     everyone = names + [star.name for star in stars], known_as + [""] * len(stars)
     refuse_repeats(*everyone, digests + [f"{s.messenger} {s.mass}" for s in stars])
     refuse_conditioned(*everyone, parts[0].attrs["conditioned_on"])
-    status = xr.DataArray(facts_of(parts, "status"))
-    usable = is_measured(status).values | (refine & (status.values == "no_eos_supports"))
+    status = facts_of(parts, "status")
+    usable = is_measured(status) | (refine & (status == "no_eos_supports"))
     if not usable.all():
         prior, event = np.nonzero(~usable)
         raise CcalError(
             f"{listing(dict.fromkeys(names[i] for i in event))} cannot be combined: under the "
             f"mass prior {parts[0].mass_prior.values[prior[0]]}, the status is "
-            f"{status.values[prior[0], event[0]]}. "
+            f"{status[prior[0], event[0]]}. "
             "Run on a wider EoS set, choose another --mass-prior, or --exclude the event"
         )
 

@@ -63,9 +63,9 @@ def simulate(
     how = estimation(sampler, noise, seed, dynesty or {})
     stars = None if eos is None else injected_stars(eos, member)
     plan = Simulation(network, *binaries(stars, events, injections, frame, seed), how, threshold)
+    if to is not None:
+        return simulate_into([(plan, to)], posteriors, overwrite)[0]
     with ExitStack() as stack:
-        if to is not None:
-            return simulate_into([(plan, to)], posteriors, overwrite)[0]
         folder = place(posteriors or stack.enter_context(TemporaryDirectory()))
         _estimate_all([(plan, folder, 0)])
         return plan.dataset(folder, None, None)
@@ -93,8 +93,9 @@ def estimation(sampler: str, noise: str, seed: int, dynesty: Mapping[str, int]) 
 
 def injected_stars(eos: Source | xr.Dataset, member: str | None = None) -> Stars:
     if not isinstance(eos, xr.Dataset):
-        is_store = stores.held_at(eos) is not None
-        eos = stores.open_store(eos, "eos") if is_store else load_eos(eos)
+        held = stores.held_at(eos)
+        with about("" if held is None else eos):
+            eos = load_eos(eos) if held is None else require(held, "eos")
     eos = require(eos, "eos")
     if member not in eos.indexes["eos"] and (member is not None or eos.sizes["eos"] > 1):
         raise CcalError(f"give --member, to inject one of {listing(eos.eos.values)}")

@@ -24,7 +24,7 @@ from ccal.steps.ingestion import events_dataset, read_jobs
 from ccal.steps.reporting import report
 from ccal.steps.simulation import Simulation, binaries, estimation, injected_stars, simulate_into
 from ccal.steps.study_file import Simulate, StudyFile
-from ccal.variables import RUN_DIMS, TEXT, fingerprint, labelled, require
+from ccal.variables import RUN_DIMS, TEXT, events_fingerprint, fingerprint, labelled, require
 from ccal.version import __version__
 
 OBSERVED = ("observed", "unknown")  # the network and the injected EoS of real events
@@ -134,7 +134,7 @@ def _observed(plan: StudyFile, location: str, path: Place) -> xr.Dataset:
     jobs = plan_jobs([], None, None, Settings(), listed_in(plan.posteriors or [], location))
     with stores.writing(path) as scratch:
         events = events_dataset(read_jobs(jobs, {}, scratch, skip_bad=False)[0], 0)
-        events.attrs["fingerprint"] = fingerprint(events.event.values, events.fingerprint.values)
+        events.attrs["fingerprint"] = events_fingerprint(events)
         if not stores.is_current(path, events.attrs):
             stores.check_destination(path, "events", overwrite=True)
             stores.create(events, path, scratch)
@@ -163,8 +163,8 @@ def _analysed(
         described[key[0]] = {name: results.attrs[name] for name in ("method", "eos_prior")}
         runs[key] = results
         if held is not None and digests[-1] in earlier:
-            place = dict(zip(RUN_DIMS, earlier[digests[-1]], strict=True))
-            runs[key] = require(held.sel(place), "results")
+            labelled_as = dict(zip(RUN_DIMS, earlier[digests[-1]], strict=True))
+            runs[key] = require(held.sel(labelled_as), "results")
     first = next(iter(events.values()))
     names = (first.injection if plan.simulate else first.event).values.tolist()
     arrays = stack_runs(runs, labels, names)
