@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 
 import ccal
-from ccal.synthetic import ClosedFormEvent
+from tests.closed_form import ClosedFormEvent
 from tests.references import direct_evidence
 
 SAMPLES, EOS_COUNT = 5000, 2396  # the LVC set's size

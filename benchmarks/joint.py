@@ -18,12 +18,12 @@ from scipy.stats import gaussian_kde
 import ccal
 from benchmarks.common import best_time, columns_of, eos_set, report, timed_command
 from benchmarks.structure import lal_family
-from ccal.graph.joint import star_evidences
-from ccal.graph.packing import unpack
-from ccal.joint import star_files
+from ccal.graph.joint_tasks import star_evidences
 from ccal.kernels.curves import lay_out_curves
-from ccal.kernels.spectral import spectral_from_cube
-from ccal.matter.solved import solve_viable
+from ccal.kernels.matter.spectral import spectral_from_cube
+from ccal.models.eos import solve_viable
+from ccal.models.packing import unpack
+from ccal.readers.pulsars import pulsar_from_mass, read_mass_radius
 from tests.references import direct_evidence
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
@@ -92,8 +92,8 @@ def example(folder):
     )
     seconds = time.perf_counter() - start
     stars = [
-        *(star_files.read_mass_radius(str(file)) for file in nicer),
-        star_files.pulsar("2.01,0.04"),
+        *(read_mass_radius(str(file)) for file in nicer),
+        pulsar_from_mass("2.01,0.04"),
     ]
     compare("The multi-messenger example, all four commands", seconds, folder, stars, nicer)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 import ccal
 from benchmarks.common import PRIORS, eos_set, random_posteriors, timed_command
-from ccal.variables import labelled
+from ccal.datasets.labelling import labelled
 
 DISTINCT, SAMPLES, EOS_COUNT = 250, 2500, 10_000
 

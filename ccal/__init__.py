@@ -8,34 +8,34 @@ from ccal.version import __version__
 
 if TYPE_CHECKING:
     from ccal import plots
-    from ccal.ranking import bayes_factors
-    from ccal.steps.analysis import evidence, run
-    from ccal.steps.combination import combine
+    from ccal.steps.combine import combine
     from ccal.steps.eos import load_eos
-    from ccal.steps.ingestion import event_samples, ingest
-    from ccal.steps.reporting import report
-    from ccal.steps.simulation import detection_probability, simulate
-    from ccal.steps.studies import study
+    from ccal.steps.ingest import event_samples, ingest
+    from ccal.steps.report import report
+    from ccal.steps.run import evidence, run
+    from ccal.steps.simulate import detection_probability, simulate
+    from ccal.steps.study import study
     from ccal.stores import open_store, save, verify
-    from ccal.summaries import summary
+    from ccal.tables.ranking import bayes_factors
+    from ccal.tables.summaries import summary
 
 # Imported on first use, so that `ccal --help` loads no heavy library.
 _HOMES = {
-    "bayes_factors": "ranking",
-    "combine": "steps.combination",
-    "detection_probability": "steps.simulation",
-    "event_samples": "steps.ingestion",
-    "evidence": "steps.analysis",
-    "ingest": "steps.ingestion",
+    "bayes_factors": "tables.ranking",
+    "combine": "steps.combine",
+    "detection_probability": "steps.simulate",
+    "event_samples": "steps.ingest",
+    "evidence": "steps.run",
+    "ingest": "steps.ingest",
     "load_eos": "steps.eos",
     "open_store": "stores",
-    "report": "steps.reporting",
-    "run": "steps.analysis",
+    "report": "steps.report",
+    "run": "steps.run",
     "save": "stores",
-    "simulate": "steps.simulation",
-    "study": "steps.studies",
+    "simulate": "steps.simulate",
+    "study": "steps.study",
     "verify": "stores",
-    "summary": "summaries",
+    "summary": "tables.summaries",
 }
 __all__ = [
     "CcalError",

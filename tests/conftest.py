@@ -10,7 +10,7 @@ from hypothesis import settings
 
 import ccal
 from ccal.simulation import tasks
-from ccal.synthetic import ClosedFormEvent
+from tests.closed_form import ClosedFormEvent
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "data"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ccal
-from ccal.synthetic import ClosedFormEvent
+from tests.closed_form import ClosedFormEvent
 from tests.conftest import PRIORS, sample
 from tests.references import Quadrature, curves_at, lambda_tilde, masses
 

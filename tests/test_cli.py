@@ -144,7 +144,7 @@ def test_kernels_are_cached_and_work_where_they_cannot_be(tmp_path):
     """A file where each cache folder should be stops even root from writing there."""
     shutil.copytree(ROOT / "ccal", tmp_path / "ccal", ignore=shutil.ignore_patterns("__pycache__"))
     script = (
-        "from ccal.kernels.cells import value_range as f; import numpy as np; "
+        "from ccal.kernels.events.cells import value_range as f; import numpy as np; "
         "f(np.ones(2)); print(sum(f.stats.cache_hits.values()))"
     )
 

@@ -12,11 +12,11 @@ from scipy import stats
 import ccal
 from ccal import CcalError
 from ccal.kernels.mixtures import Mixture
-from ccal.matter.solved import pressures
+from ccal.models.eos import pressures
 from ccal.simulation.detectors import known_network
 from ccal.simulation.overlaps import Overlaps
 from ccal.simulation.population import draw_circumstances
-from ccal.synthetic import ClosedFormEvent
+from tests.closed_form import ClosedFormEvent
 from tests.conftest import PRIORS, command, sample
 from tests.references import LEVELS, MASS_PRIORS, curves_at, lambda_tilde, masses
 from tests.test_signals import moved

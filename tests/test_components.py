@@ -5,8 +5,8 @@ import pytest
 
 import ccal
 from ccal import CcalError
-from ccal.graph.combination import laid_out
-from ccal.graph.packing import unpack
+from ccal.graph.joint import laid_out
+from ccal.models.packing import unpack
 from tests.conftest import PRIORS, sample
 from tests.references import curves_at, masses, weighted_quantiles
 

@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 
-from ccal.variables import DECLARED
+from ccal.datasets.variables import DECLARED
 from tests.conftest import ROOT, sample
 
 

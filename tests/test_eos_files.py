@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import ccal
-from ccal.matter import lvc_set
+from ccal.readers.eos import lvc_set
 from tests.conftest import PRIORS, sample
 from tests.references import LEVELS, curves_at, lambda_tilde, textbook_star
 

@@ -24,11 +24,11 @@ from fsspec.implementations.memory import MemoryFileSystem
 import ccal
 from ccal import CcalError
 from ccal.cli import preflight
+from ccal.datasets.variables import DECLARED
 from ccal.files.places import place
-from ccal.graph.combination import laid_out
-from ccal.graph.packing import unpack
+from ccal.graph.joint import laid_out
+from ccal.models.packing import unpack
 from ccal.stores import locks, saving
-from ccal.variables import DECLARED
 from tests.conftest import FIXTURES, PRIORS, command, sample
 
 RUN = ("run", "events", "--eos", "eos", "--to", "results")

@@ -6,9 +6,10 @@ from scipy.stats import kstest, uniform
 
 import ccal
 from ccal.kernels import tides
-from ccal.priors.eos import flat_in_radius, read_weights
-from ccal.priors.mass import BUILT_IN, prior_ratio
-from ccal.priors.mass_file import read_mass_prior
+from ccal.models.eos_priors import flat_in_radius
+from ccal.models.mass_priors import BUILT_IN, prior_ratio
+from ccal.readers.eos_weights import read_weights
+from ccal.readers.mass_prior import read_mass_prior
 from tests.conftest import PRIORS, TYPICAL, sample
 from tests.references import lambda_tilde, masses
 

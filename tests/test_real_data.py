@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ccal
-from ccal.kernels.structure import KILOGRAM_PER_CUBIC_METRE
+from ccal.kernels.matter.structure import KILOGRAM_PER_CUBIC_METRE
 from tests.references import curves_at, lambda_tilde, textbook_star, weighted_quantiles
 
 COMPONENTS = {"tidal_prior": "components"}

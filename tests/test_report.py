@@ -15,7 +15,7 @@ from ccal import CcalError, plots
 from ccal.cli.cluster import connect, dashboard_link
 from ccal.cli.where import Where
 from ccal.plots.stars import density
-from ccal.synthetic import ClosedFormEvent
+from tests.closed_form import ClosedFormEvent
 from tests.conftest import PRIORS, command, sample
 
 HOSTILE = [

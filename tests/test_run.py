@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ccal
-from ccal.synthetic import ClosedFormEvent
+from tests.closed_form import ClosedFormEvent
 from tests.conftest import PRIORS, TYPICAL, sample
 from tests.references import LEVELS, curves_at
 

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccal import CcalError
-from ccal.kernels.mixtures import effective_size
 from ccal.kernels.tides import chirp_mass
-from ccal.posteriors.cosmology import redshift_at
+from ccal.kernels.weights import effective_size
+from ccal.models.cosmology import redshift_at
 from ccal.simulation import fast
 from ccal.simulation.annealing import Weighted, thinned
 from ccal.simulation.bilby_model import as_sampled, observe

@@ -14,10 +14,11 @@ import ccal
 from ccal import CcalError
 from ccal.cli import commands
 from ccal.simulation import tasks
+from ccal.simulation.catalogue import Simulation
 from ccal.simulation.detectors import known_curve, known_network
 from ccal.simulation.network_file import load_network
 from ccal.simulation.overlaps import Overlaps
-from ccal.steps.simulation import Simulation, binaries, estimation, injected_stars
+from ccal.steps.simulate import binaries, estimation, injected_stars
 from tests.conftest import ROOT, command
 from tests.test_signals import moved
 

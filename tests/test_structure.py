@@ -8,9 +8,9 @@ import pytest
 from scipy.stats import ks_2samp
 
 import ccal
-from ccal.kernels import spectral
-from ccal.kernels.structure import solve_stars
-from ccal.kernels.tabulated import table_matter
+from ccal.kernels.matter import spectral
+from ccal.kernels.matter.structure import solve_stars
+from ccal.kernels.matter.tabulated import table_matter
 from tests.references import lal_stars, textbook_star
 
 

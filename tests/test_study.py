@@ -8,8 +8,8 @@ import xarray as xr
 import ccal
 from ccal import CcalError
 from ccal.files.documents import read_document
-from ccal.steps import studies
-from ccal.steps.study_file import StudyFile
+from ccal.readers.study_file import StudyFile
+from ccal.steps import study as studies
 from tests.conftest import ROOT, command, sample
 
 SIMULATED = """\

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from ccal import CcalError
 from ccal.files.text import parse_table
-from ccal.posteriors.columns import recognise
+from ccal.readers.posteriors.columns import recognise
 
 VALUES = [[1.5, 1.25], [0.75, 1.0], [300.5, 2000.0]]
 

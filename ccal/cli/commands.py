@@ -15,8 +15,8 @@ from ccal.cli.printing import printable, say
 from ccal.cli.where import Where
 from ccal.errors import CcalError, count_of, listing
 from ccal.files.paths import is_url
-from ccal.summaries import joint_events, likeliest
-from ccal.tabulation import remarks
+from ccal.tables.summaries import joint_events, likeliest
+from ccal.tables.text import remarks
 
 # Past this, the GIL holds threads back by more than processes take to start.
 LARGE_RUN_EVIDENCES = 20_000_000
@@ -81,7 +81,7 @@ def run(
     exclude: list[str],
     **options: Any,
 ) -> None:
-    from ccal.steps.analysis import Run, RunIntoStore  # the other commands need not load these
+    from ccal.steps.run import Run, RunIntoStore  # the other commands need not load these
 
     events = stores.open_store(events_path, "events")
     if unknown := set(exclude) - set(events.event.values):

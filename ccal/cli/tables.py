@@ -7,8 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from ccal.cli.printing import printable
-from ccal.summaries import summary
-from ccal.tabulation import ERROR_KEY, cells, warnings
+from ccal.tables.summaries import summary
+from ccal.tables.text import ERROR_KEY, cells, warnings
 
 MAX_ROWS = 60
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.kernels.compile import Floats
+from ccal.kernels.types import Floats
 
 MAX_EXPRESSION_CHARACTERS = 1_000_000
 _BOUNDS = ("minimum", "maximum")

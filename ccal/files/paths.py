@@ -29,6 +29,11 @@ def is_url(location: str) -> bool:
     return "://" in location
 
 
+def is_file(choice: str) -> bool:
+    """Whether a choice that might be a built-in name is a file or a URL instead."""
+    return is_url(choice) or Path(choice).expanduser().is_file()
+
+
 def file_name(location: str) -> str:
     """The last part of a path or URL, without a URL's query, which may hold a secret."""
     path = urlsplit(location).path if is_url(location) else location

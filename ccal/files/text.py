@@ -12,8 +12,8 @@ import numpy as np
 from ccal.errors import CcalError
 from ccal.files.layout import MAX_COLUMNS, Layout, find_header, is_filled, layout_of, split
 from ccal.files.paths import decode
-from ccal.kernels.compile import Floats, Integers
 from ccal.kernels.decimals import parse_rows
+from ccal.kernels.types import Floats, Integers
 
 MAX_PREAMBLE_LINES = 1000
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n)")

@@ -1,15 +1,11 @@
 """How kernels are compiled: serial, without the GIL, and cached where a folder is writable."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 from numba.extending import register_jitable
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Integers: TypeAlias = NDArray[np.integer[Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, Integers, helper, kernel
+from ccal.kernels.compile import helper, kernel
+from ccal.kernels.types import Floats, Integers
 
 MASS_START, MASS_STEP, MASS_NODES = 0.5, 0.01, 351
 MASS_GRID = np.round(MASS_START + MASS_STEP * np.arange(MASS_NODES), 2)

@@ -7,7 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, Integers, helper, kernel
+from ccal.kernels.compile import helper, kernel
+from ccal.kernels.types import Floats, Integers
 
 TAB, NEWLINE, RETURN, SPACE, QUOTE, HASH, PLUS, MINUS, POINT, ZERO = b'\t\n\r "#+-.0'
 LETTER_E = ord("e")

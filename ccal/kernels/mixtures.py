@@ -1,36 +1,15 @@
-"""Importance sampling: weighted points, thinning them, and a proposal fitted to them."""
+"""A proposal for importance sampling, fitted to weighted points."""
 
 import math
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, Integers
+from ccal.kernels.types import Floats
+from ccal.kernels.weights import effective_size, thin
 
 FITTED_POINTS, EM_STEPS = 2000, 8
 MOST_COMPONENTS_TIMES_DIMENSIONS = 100
 DEGREES_OF_FREEDOM = 3
-
-
-def effective_size(log_weight: Floats) -> float:
-    if not np.isfinite(top := log_weight.max(initial=-np.inf)):
-        return 0.0
-    weight = np.exp(log_weight - top)
-    return float(weight.sum() ** 2 / (weight @ weight))
-
-
-def thin(log_weight: Floats, count: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
-    """About `count` distinct indices in random order, and their new log weights.
-
-    Every weighted sum keeps its expectation, and only the heaviest keep unequal weights.
-    """
-    top = log_weight.max()
-    weight = np.exp(np.maximum(log_weight - top, -500))
-    level = weight.sum() / count
-    for _ in range(12):
-        level *= np.minimum(weight / level, 1).sum() / count
-    passed = np.floor(np.cumsum(np.minimum(weight / level, 1)) + rng.random())
-    kept = rng.permutation(np.flatnonzero(np.diff(passed, prepend=0)))
-    return kept, np.maximum(log_weight[kept], np.log(level) + top)
 
 
 def _monomials(points: Floats) -> Floats:

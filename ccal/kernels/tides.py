@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, kernel, shared
+from ccal.kernels.compile import kernel, shared
+from ccal.kernels.types import Floats
 
 FLAT_IN_TILDE, FLAT_IN_COMPONENTS, POSITIVE_COMPONENTS, FLAT_IN_LAMBDA_2 = range(4)
 

@@ -7,9 +7,9 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
+from ccal.datasets.labelling import one_prior
 from ccal.plots import style
-from ccal.ranking import bayes_factors
-from ccal.variables import one_prior
+from ccal.tables.ranking import bayes_factors
 
 MOST_ROWS, MOST_COLUMNS, MOST_NAMED = 200, 400, 25
 FLOOR = -8  # in ln Z, below each event's best

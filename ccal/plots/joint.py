@@ -4,9 +4,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from ccal.datasets.labelling import one_prior, require
+from ccal.datasets.variables import SATURATION
 from ccal.errors import CcalError
 from ccal.plots import style
-from ccal.variables import SATURATION, one_prior, require
 
 LEAST_SUPPORTED = 0.05  # a band ends where a star of that mass is less probable
 MOST_NAMED = 20

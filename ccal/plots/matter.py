@@ -5,8 +5,9 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from ccal.datasets.labelling import kind_of, require
+from ccal.datasets.variables import EOS_IN_RESULTS
 from ccal.plots import style
-from ccal.variables import EOS_IN_RESULTS, kind_of, require
 
 MOST_CURVES, MOST_NAMED = 600, 7
 

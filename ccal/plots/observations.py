@@ -4,10 +4,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from ccal.datasets.labelling import kind_of, require
 from ccal.errors import CcalError
 from ccal.kernels.tides import chirp_mass
 from ccal.plots import style
-from ccal.variables import kind_of, require
 
 MOST_EVENTS, MOST_NAMED, POINTS = 200, 7, 6000
 

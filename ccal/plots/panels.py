@@ -8,10 +8,10 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ccal.datasets.labelling import require
 from ccal.plots import style
 from ccal.plots.priors import mass_shifts
 from ccal.plots.stars import mass_radius
-from ccal.variables import require
 
 
 def study_panels(

@@ -5,11 +5,11 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
+from ccal.datasets.labelling import require
 from ccal.errors import CcalError, listing
+from ccal.models.mass_priors import BUILT_IN
 from ccal.plots import style
 from ccal.plots.stars import density, intervals, snr_colours
-from ccal.priors.mass import BUILT_IN
-from ccal.variables import require
 
 MOST_ROWS = 12
 

@@ -7,10 +7,10 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
+from ccal.datasets.labelling import one_prior
 from ccal.errors import CcalError
 from ccal.plots import style
 from ccal.plots.matter import eos_background
-from ccal.variables import one_prior
 
 MOST_BARS, MOST_ROWS = 200, 24
 MASS_BIN = 0.1  # Msun

@@ -7,10 +7,18 @@ import xarray as xr
 
 from ccal import plots
 from ccal.errors import count_of
-from ccal.reports.contents import MOST_RANKED, MOST_ROWS, loaded, settings
-from ccal.reports.parts import Page, Section, Table, picture
-from ccal.summaries import joint_events, likeliest, summary
-from ccal.tabulation import cells, remarks, warnings
+from ccal.reports.parts import (
+    MOST_RANKED,
+    MOST_ROWS,
+    Page,
+    Section,
+    Table,
+    loaded,
+    picture,
+    settings,
+)
+from ccal.tables.summaries import joint_events, likeliest, summary
+from ccal.tables.text import cells, remarks, warnings
 
 
 def joint_page(joint: xr.Dataset) -> Page:

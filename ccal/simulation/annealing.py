@@ -6,8 +6,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.kernels.compile import Floats, Integers
-from ccal.kernels.mixtures import Mixture, effective_size, thin
+from ccal.kernels.mixtures import Mixture
+from ccal.kernels.types import Floats, Integers
+from ccal.kernels.weights import effective_size, thin
 
 FIRST_SNR = 6.0
 SNR_STEP = 1.8

@@ -6,7 +6,6 @@ import bilby
 import numpy as np
 from bilby.core.prior import Constraint, Cosine, Sine, Uniform
 
-from ccal.kernels.compile import Floats
 from ccal.kernels.tides import (
     chirp_mass,
     component_lambdas,
@@ -14,7 +13,8 @@ from ccal.kernels.tides import (
     delta_coefficients,
     tilde_coefficients,
 )
-from ccal.posteriors.cosmology import DEFAULT_COSMOLOGY
+from ccal.kernels.types import Floats
+from ccal.models.cosmology import DEFAULT_COSMOLOGY
 from ccal.simulation.binaries import APPROXIMANT, REFERENCE_FREQUENCY, Binary, Bounds
 from ccal.simulation.detectors import Network
 

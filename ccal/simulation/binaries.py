@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ccal.datasets.fingerprints import fingerprint
 from ccal.kernels.tides import chirp_mass, delta_coefficients, tilde_coefficients
-from ccal.variables import fingerprint
 
 APPROXIMANT = "IMRPhenomPv2_NRTidalv2"
 REFERENCE_FREQUENCY = 50.0  # Hz

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.interpolate import RegularGridInterpolator
 
-from ccal.kernels.compile import Floats
-from ccal.posteriors.cosmology import DEFAULT_COSMOLOGY, redshift_at
+from ccal.kernels.types import Floats
+from ccal.models.cosmology import DEFAULT_COSMOLOGY, redshift_at
 from ccal.simulation.binaries import MERGER_TIME, PAPER_BOUNDS
 from ccal.simulation.detectors import Network
 from ccal.simulation.distances import distance_prior

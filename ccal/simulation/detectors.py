@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ccal.kernels.compile import Floats
+from ccal.kernels.types import Floats
 
 MINIMUM_FREQUENCY, MAXIMUM_FREQUENCY = 10.0, 2048.0  # Hz
 
 # Files of the gwbench package. All hold amplitudes, except for the power spectra named below.
-CURVES = {
+NOISE_CURVES = {
     "A+": "a_plus",
     "V+": "advirgo_plus",
     "K+": "kagra_plus",
@@ -104,7 +104,7 @@ def known_site(prefix: str) -> Site:
 
 def known_curve(name: str) -> tuple[Floats, Floats]:
     """Read without importing gwbench, whose own imports it does not declare."""
-    path = distribution("gwbench").locate_file(f"gwbench/noise_curves/{CURVES[name]}.txt")
+    path = distribution("gwbench").locate_file(f"gwbench/noise_curves/{NOISE_CURVES[name]}.txt")
     frequency, values = np.loadtxt(str(path), unpack=True)
     return frequency, np.sqrt(values) if name in _POWER_SPECTRA else values
 

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ccal.kernels.compile import Floats
-from ccal.posteriors.cosmology import DEFAULT_COSMOLOGY, redshift_at
+from ccal.kernels.types import Floats
+from ccal.models.cosmology import DEFAULT_COSMOLOGY, redshift_at
 
 
 @lru_cache

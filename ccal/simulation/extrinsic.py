@@ -7,7 +7,7 @@ likelihood is Gaussian in the two circular polarisations, so the rest is drawn d
 import numpy as np
 from scipy.special import i0e, ndtr, ndtri
 
-from ccal.kernels.compile import Floats, Integers
+from ccal.kernels.types import Floats, Integers
 from ccal.simulation.annealing import DRAWS_PER_STAGE
 from ccal.simulation.binaries import Bounds
 from ccal.simulation.distances import distance_prior

@@ -8,9 +8,9 @@ approximations cost only efficiency, which the effective sample size measures.
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.kernels.compile import Floats
-from ccal.kernels.mixtures import effective_size
-from ccal.posteriors.cosmology import DEFAULT_COSMOLOGY, redshift_at
+from ccal.kernels.types import Floats
+from ccal.kernels.weights import effective_size
+from ccal.models.cosmology import DEFAULT_COSMOLOGY, redshift_at
 from ccal.simulation.annealing import Annealer
 from ccal.simulation.binaries import Binary, bounds_for
 from ccal.simulation.detectors import Network

@@ -11,12 +11,12 @@ from ccal.files.layout import name_and_unit
 from ccal.files.paths import read_bytes
 from ccal.files.text import parse_table
 from ccal.files.trees import group, json_tree
-from ccal.kernels.compile import Floats
 from ccal.kernels.tides import component_lambdas
-from ccal.posteriors.columns import recognise, standard_columns
-from ccal.posteriors.cosmology import DEFAULT_COSMOLOGY, distance_at, redshift_at
-from ccal.posteriors.masses import source_masses
-from ccal.posteriors.settings import Settings
+from ccal.kernels.types import Floats
+from ccal.models.cosmology import DEFAULT_COSMOLOGY, distance_at, redshift_at
+from ccal.readers.posteriors.columns import recognise, standard_columns
+from ccal.readers.posteriors.masses import source_masses
+from ccal.readers.posteriors.settings import Settings
 from ccal.simulation.population import Stars, draw_circumstances
 
 _SPELLINGS = {

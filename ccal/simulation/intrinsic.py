@@ -7,8 +7,8 @@ the rest, in units of their errors. That shear has a constant Jacobian and strai
 
 import numpy as np
 
-from ccal.kernels.compile import Floats, Integers
 from ccal.kernels.tides import component_masses, delta_coefficients, tilde_coefficients
+from ccal.kernels.types import Floats, Integers
 from ccal.simulation.annealing import DRAWS_PER_STAGE, FIRST_SNR, Weighted, thinned
 from ccal.simulation.binaries import Binary, Bounds
 from ccal.simulation.overlaps import Overlaps

@@ -10,9 +10,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from ccal.errors import CcalError, about, listing
 from ccal.files.documents import Section, Several, read_document
-from ccal.files.paths import beside, file_name, is_url, read_bytes, shown, stem
+from ccal.files.paths import beside, file_name, is_file, read_bytes, shown, stem
 from ccal.files.text import parse_table
-from ccal.kernels.compile import Floats
+from ccal.kernels.types import Floats
 from ccal.simulation import detectors
 from ccal.simulation.detectors import MAXIMUM_FREQUENCY, MINIMUM_FREQUENCY, Detector, Network, Site
 
@@ -41,9 +41,9 @@ class _Observatory(Section):
     site: Annotated[str | None, BeforeValidator(lambda name: _one_of(name, detectors.SITES))] = None
     place: _Place | None = None
     shape: Annotated[Literal["l", "triangle"], BeforeValidator(lambda x: str(x).lower())] = "l"
-    curve: Annotated[str | None, BeforeValidator(lambda name: _one_of(name, detectors.CURVES))] = (
-        None
-    )
+    curve: Annotated[
+        str | None, BeforeValidator(lambda name: _one_of(name, detectors.NOISE_CURVES))
+    ] = None
     asd: str | None = None
     psd: str | None = None
     column: int | None = Field(None, ge=2)
@@ -98,7 +98,7 @@ def _read_curve(location: str, is_power: bool, column: int | None) -> tuple[Floa
 def load_network(choice: str) -> Network:
     if name := _spelling(choice, detectors.NETWORK_NAMES):
         return detectors.known_network(name)
-    if not (is_url(choice) or Path(choice).expanduser().is_file()):
+    if not is_file(choice):
         known = listing(detectors.NETWORK_NAMES)
         raise CcalError(f"the network {choice} is neither a YAML file nor one of {known}")
     with about(shown(choice)):

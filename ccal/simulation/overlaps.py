@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy.special import i0e
 
-from ccal.kernels.compile import Floats
+from ccal.kernels.types import Floats
 from ccal.simulation.binaries import Binary
 from ccal.simulation.detectors import Network
 from ccal.simulation.signal import Antennas, Complexes, Waveform, response

@@ -9,8 +9,8 @@ import lal
 import lalsimulation
 import numpy as np
 
-from ccal.kernels.compile import Floats
 from ccal.kernels.tides import chirp_mass, tilde_coefficients
+from ccal.kernels.types import Floats
 from ccal.simulation.overlaps import Overlaps
 from ccal.simulation.signal import Complexes
 

@@ -6,10 +6,10 @@ import numpy as np
 import xarray as xr
 
 from ccal.errors import CcalError
-from ccal.kernels.compile import Floats
 from ccal.kernels.curves import MASS_GRID, RADIUS, TIDAL, lay_out_curves
-from ccal.posteriors.cosmology import DEFAULT_COSMOLOGY, redshift_at
-from ccal.priors.mass import LIGHTEST_STAR, double_gaussian
+from ccal.kernels.types import Floats
+from ccal.models.cosmology import DEFAULT_COSMOLOGY, redshift_at
+from ccal.models.mass_priors import LIGHTEST_STAR, double_gaussian
 from ccal.simulation.binaries import MERGER_TIME, PAPER_BOUNDS
 from ccal.simulation.distances import distance_prior
 

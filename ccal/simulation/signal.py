@@ -7,7 +7,7 @@ import lalsimulation
 import numpy as np
 from numpy.typing import NDArray
 
-from ccal.kernels.compile import Floats
+from ccal.kernels.types import Floats
 from ccal.simulation.binaries import APPROXIMANT, REFERENCE_FREQUENCY
 from ccal.simulation.detectors import Network
 

@@ -10,9 +10,11 @@ from zarr.abc.store import Store
 from zarr.core.buffer import Buffer
 from zarr.storage import FsspecStore, LocalStore, WrapperStore
 
+from ccal.datasets.fingerprints import fingerprint
+from ccal.datasets.labelling import require
+from ccal.datasets.variables import DECLARED, FORMAT_VERSION, Kind
 from ccal.errors import CcalError, about
 from ccal.files.places import Location, Place, place
-from ccal.variables import DECLARED, FORMAT_VERSION, Kind, fingerprint, require
 
 METADATA = "zarr.json"
 _CRC_OF_WHOLE_CHUNK = 0x48674BC7  # the CRC-32C of any bytes followed by their own

@@ -19,11 +19,11 @@ import xarray as xr
 import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 
+from ccal.datasets.labelling import kind_of
 from ccal.errors import CcalError
 from ccal.files.places import Location, Place, is_vacant, make_folder, place, remove, write_whole
 from ccal.stores.locks import confirm, locked
 from ccal.stores.opening import METADATA, open_store, root_metadata, zarr_store
-from ccal.variables import kind_of
 
 CHUNK_BYTES, MOST_EVENTS_IN_CHUNK = 2**22, 4096
 _GROWING = ("sample", "event", "injection")

@@ -18,7 +18,7 @@ from bilby.core.utils import logger
 from bilby.gw.prior import UniformInComponentsChirpMass
 
 from ccal.kernels.tides import chirp_mass, delta_coefficients, tilde_coefficients
-from ccal.posteriors.cosmology import redshift_at
+from ccal.models.cosmology import redshift_at
 from ccal.simulation.bilby_model import observe, prior_dict, with_constrained
 from ccal.simulation.binaries import Binary, bounds_for
 from ccal.simulation.binning import checked_likelihood

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import ccal
-from ccal.variables import FORMAT_VERSION
+from ccal.datasets.variables import FORMAT_VERSION
 
 STUDY = "{name: tiny, eos: 'spectral:24', simulate: {networks: O5, eos: SLy, events: 3}}"
 

@@ -1,1 +1,0 @@
-"""The joint posterior of many events and pulsars."""

@@ -1,0 +1,1 @@
+"""From an event's samples to its evidences, radii and draws."""

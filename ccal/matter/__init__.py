@@ -1,1 +1,0 @@
-"""From a name, coefficients or a file to gridded equations of state."""

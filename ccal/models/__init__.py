@@ -1,0 +1,1 @@
+"""The physics around the kernels: priors, EoS families, events and pulsars. No Dask or files."""

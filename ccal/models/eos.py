@@ -1,0 +1,131 @@
+"""Batches of equations of state on the mass grid, and the ways to make them."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ccal.errors import CcalError
+from ccal.kernels.curves import HIGHEST_MINIMUM_MASS, MASS_NODES, RADIUS, grid_stable_stars
+from ccal.kernels.matter import families
+from ccal.kernels.matter.polytrope import polytropes_from_cube
+from ccal.kernels.matter.spectral import spectral_from_cube
+from ccal.kernels.matter.structure import ENERGY, KILOGRAM_PER_CUBIC_METRE, PASCAL, PRESSURE, RATE
+from ccal.kernels.types import Floats
+from ccal.models.library import spectral_crust
+
+FAMILIES = {
+    "spectral": (families.SPECTRAL, spectral_from_cube),
+    "polytrope": (families.POLYTROPE, polytropes_from_cube),
+}
+DRAWS_PER_STREAM = 512  # fixed, so that a seed's draws do not depend on chunks or on N
+_NO_STARS = "it has no stable stars above 0.5 Msun with radii of 5 to 25 km; check its values"
+
+
+class Coefficients(NamedTuple):
+    family: str
+    values: Floats  # (eos, 4)
+    conditioned_on: str
+
+
+@dataclass
+class Solved:
+    """The arrays have a row for each of `names`."""
+
+    names: list[str] = field(default_factory=list)
+    family: list[str] = field(default_factory=list)
+    conditioned_on: list[str] = field(default_factory=list)
+    gridded: Floats = field(default_factory=lambda: np.empty((4, 0, MASS_NODES), np.float32))
+    limits: Floats = field(default_factory=lambda: np.empty((2, 0)))
+    coefficients: Floats = field(default_factory=lambda: np.empty((0, 4)))
+    rejected: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def lacks_radii(stars: Floats) -> bool:
+    return stars.size > 0 and math.isnan(stars[1, 0]) and bool(np.isnan(stars[1]).all())
+
+
+def grid_stars(stars: Floats) -> tuple[Floats, float, float]:
+    """Grid one sequence of stars, whose radii may be absent, or say why it cannot be used."""
+    no_radius = lacks_radii(stars)
+    if no_radius:  # a stand-in that tells branches apart as a radius would
+        stars = np.array([stars[0], 8 + np.log(np.clip(stars[2], 1, 1e9)) / 2, stars[2]])
+    gridded, minimum, maximum = grid_stable_stars(stars)
+    if math.isnan(maximum):
+        raise CcalError(_NO_STARS)
+    if minimum > HIGHEST_MINIMUM_MASS:
+        raise CcalError(
+            f"its lightest star has {minimum:.2f} Msun, so lighter ones would count as "
+            "impossible; extend it down to 1 Msun"
+        )
+    if no_radius:
+        gridded[RADIUS::2] = np.nan
+    return gridded, minimum, maximum
+
+
+def solve_coefficients(source: Coefficients, names: list[str]) -> Solved:
+    values = np.ascontiguousarray(source.values)
+    in_range = np.asarray((abs(values) < 40).all(axis=1))
+    if source.family == "polytrope":
+        in_range &= (values[:, 1:] > 1).all(axis=1) & (values[:, 0] > 33.4) & (values[:, 0] < 35.6)
+    code, count = FAMILIES[source.family][0], int(in_range.sum())
+    values, gridded, limits = families.solve_family(
+        code, values[in_range], spectral_crust(), count, False
+    )
+    has_stars = limits[0] <= HIGHEST_MINIMUM_MASS
+    kept = in_range.copy()
+    kept[in_range] = has_stars
+    return Solved(
+        [name for name, keep in zip(names, kept, strict=True) if keep],
+        [source.family] * int(kept.sum()),
+        [source.conditioned_on] * int(kept.sum()),
+        gridded[:, has_stars],
+        limits[:, has_stars],
+        values[has_stars],
+        [
+            f"{names[i]}: {_NO_STARS if in_range[i] else 'its coefficients are out of range'}"
+            for i in np.flatnonzero(~kept)
+        ],
+    )
+
+
+def solve_viable(
+    family: str, unit: Floats, most: int | None = None
+) -> tuple[np.ndarray, Floats, Floats, Floats]:
+    """The viable points of the unit cube: their indices, coefficients, curves and limits."""
+    code, from_cube = FAMILIES[family]
+    values, allowed = from_cube(unit)
+    tried = np.flatnonzero(allowed & ((unit >= 0) & (unit <= 1)).all(axis=1))
+    solved = families.solve_family(code, values[tried], spectral_crust(), most or tried.size, True)
+    return tried[np.isin(values[tried, 0], solved[0][:, 0])], *solved
+
+
+def pressures(family: str, coefficients: Floats, density: Floats) -> Floats:
+    """In dyn/cm^2, at rest-mass densities in g/cm^3, as shape (eos, density)."""
+    rows = []
+    for own in coefficients:
+        matter = families.matter_of(
+            FAMILIES[family][0], own.copy(), spectral_crust(), families.STEP
+        )
+        enthalpy = np.cumsum(matter[RATE] @ [1 / 6, 4 / 6, 1 / 6])
+        pressure, energy = matter[PRESSURE, :, 2], matter[ENERGY, :, 2]
+        log_density = np.log((energy + pressure) / (1000 * KILOGRAM_PER_CUBIC_METRE)) - enthalpy
+        rows.append(
+            np.interp(np.log(density), log_density, np.log(10 * pressure / PASCAL), right=np.nan)
+        )
+    return np.exp(rows)
+
+
+def draw_from_prior(
+    family: str, seed: int, stream: int, count: int
+) -> tuple[Floats, Floats, Floats]:
+    """The first `count` viable draws of one random stream: coefficients, curves and limits."""
+    rng = np.random.default_rng([seed, stream])
+    parts = []
+    while count:
+        parts.append(solve_viable(family, rng.random((4096, 4)), count)[1:])
+        count -= len(parts[-1][0])
+    coefficients, gridded, limits = zip(*parts, strict=True)
+    return np.vstack(coefficients), np.concatenate(gridded, axis=1), np.hstack(limits)

@@ -1,0 +1,1 @@
+"""From files of stars, of matter or of coefficients to gridded equations of state."""

@@ -1,0 +1,1 @@
+"""Datasets as tables, and tables as text."""
