@@ -14,6 +14,7 @@ from distributed import LocalCluster
 
 import ccal
 from ccal.cli import cluster
+from ccal.cli.config import read_config
 from ccal.cli.where import Where
 from tests.conftest import ROOT, command, sample
 
@@ -130,7 +131,7 @@ def test_the_config_file_shapes_the_cluster_but_cannot_run_code(tmp_path, monkey
         assert list(client.nthreads().values()) == [3]
     (tmp_path / "dask_config.yaml").write_text("distributed: {worker: {preload: [evil.py]}}")
     with pytest.raises(ccal.CcalError, match=r"distributed\.worker\.preload"):
-        cluster.read_config(None)
+        read_config(None)
 
 
 def test_help_imports_no_heavy_library(tmp_path):

@@ -6,6 +6,11 @@ from scipy.stats import kstest, uniform
 
 import ccal
 from ccal.kernels import tides
+from ccal.kernels.events.tidal_priors import (
+    FLAT_IN_COMPONENTS,
+    POSITIVE_COMPONENTS,
+    tidal_prior_density,
+)
 from ccal.models.eos_priors import flat_in_radius
 from ccal.models.mass_priors import BUILT_IN, prior_ratio
 from ccal.readers.eos_weights import read_weights
@@ -14,7 +19,7 @@ from tests.conftest import PRIORS, TYPICAL, sample
 from tests.references import lambda_tilde, masses
 
 
-@pytest.mark.parametrize("kind", [tides.FLAT_IN_COMPONENTS, tides.POSITIVE_COMPONENTS])
+@pytest.mark.parametrize("kind", [FLAT_IN_COMPONENTS, POSITIVE_COMPONENTS])
 def test_removing_a_tidal_prior_leaves_it_flat(kind):
     """Flat in the components is flat in (Lambda-tilde, delta) too; only the bounds differ."""
     rng, totals = np.random.default_rng(0), []
@@ -22,14 +27,14 @@ def test_removing_a_tidal_prior_leaves_it_flat(kind):
         lambdas = rng.uniform(0, [[3000], [6000]], (2, 1_000_000))
         (a, b), (c, d) = tides.tilde_coefficients(q), tides.delta_coefficients(q)
         volume = 1.0
-        if kind == tides.POSITIVE_COMPONENTS:
+        if kind == POSITIVE_COMPONENTS:
             lambdas, volume = (
                 lambdas[:, abs(c * lambdas[0] + d * lambdas[1]) < 400],
                 abs(a * d - b * c),
             )
         tilde = lambda_tilde(1, q, *lambdas)
         mass = np.outer([1, q], np.ones(tilde.size))
-        density = tides.tidal_prior_density(kind, np.array([3000.0, 6000, 400]), mass, tilde)
+        density = tidal_prior_density(kind, np.array([3000.0, 6000, 400]), mass, tilde)
         totals += list(np.histogram(tilde, np.linspace(100, 2100, 6), weights=volume / density)[0])
     np.testing.assert_allclose(totals, np.mean(totals), rtol=0.02)
 
@@ -204,6 +209,7 @@ def test_weight_files(tmp_path, text, names):
         ("1\n2\n", "2 weights for 3"),
         ("a 1\nb 2\n", "no weight for c"),
         ("1\n-2\n3", "negative"),
+        ("a;987\nb;1,234\nc;5\n", "line 2 has 1,234, whose comma may mark thousands"),
         ("log_weight\n1\n2\n3", "logarithms"),
     ],
 )

@@ -12,8 +12,8 @@ VALUES = [[1.5, 1.25], [0.75, 1.0], [300.5, 2000.0]]
 
 def read(text):
     table = parse_table(text.encode(), recognise)
-    wanted = [i for i, name in enumerate(table.names) if recognise(name)]
-    return [recognise(table.names[i])[0] for i in wanted], table.read(wanted).tolist()
+    known = {name: column for name, column in table.by_name(recognise).items() if recognise(name)}
+    return [recognise(name)[0] for name in known], [column.tolist() for column in known.values()]
 
 
 @pytest.mark.parametrize(
@@ -44,6 +44,7 @@ def test_tables_as_people_save_them(text):
         ("m1;q;lambdat\n1.5;0.75;300\n1.25;1;2,000", "line 3 has '2,000' for lambdat"),
         ("m1 q\n1.5 0.75 300", "names 2 columns but rows have 3"),
         ("m1,q,lambdat\n1.5,0.75,300\n#DIV/0!,1,20", "line 3 has 'DIV/0!' for m1"),
+        ("m1 q m1\n1.5 0.75 1.6", "share the name m1"),
         ("<html>Not found</html>", "no rows of numbers"),
     ],
 )

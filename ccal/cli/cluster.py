@@ -9,25 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import dask
-import yaml
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, performance_report
 from distributed.utils import format_dashboard_link
 
+from ccal.cli.config import LOOPBACK, read_config
 from ccal.cli.kubernetes import kube_cluster
 from ccal.cli.where import Where
-from ccal.errors import CcalError, about
-from ccal.files.paths import decode, read_bytes
+from ccal.errors import CcalError
 
-LOOPBACK = "127.0.0.1"
-DEFAULT_CONFIG = Path("dask_config.yaml")
-_DEFAULTS = {
-    "ccal.workers": None,
-    "ccal.threads-per-worker": 1,
-    "ccal.memory-limit": "auto",
-    "ccal.events-per-wave": None,
-    "ccal.dashboard-address": f"{LOOPBACK}:8787",
-}
 _TUNING = {
     "distributed.worker.profile.interval": "100ms",  # the default, 10 ms, slows a run by 5%
     "distributed.admin.tick.interval": "500ms",  # these two leave an idle scheduler idle
@@ -36,49 +26,6 @@ _TUNING = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**24,
 }
-# Dask's other settings can name modules to import or scripts to run, and a file that merely
-# lies in the working folder must not do that.
-_SAFE = (
-    "temporary-directory",
-    "distributed.worker.memory.",
-    "distributed.comm.timeouts.",
-    "distributed.comm.tls.",
-    "distributed.comm.require-encryption",
-    "distributed.dashboard.link",
-    "distributed.scheduler.allowed-failures",
-    "distributed.scheduler.work-stealing",
-    "distributed.scheduler.worker-saturation",
-    "distributed.scheduler.worker-ttl",
-)
-
-
-def _flattened(tree: Any, prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    if not isinstance(tree, dict) or depth > 5:
-        key = prefix.removesuffix(".")
-        if key not in _DEFAULTS and not key.startswith(_SAFE):
-            raise CcalError(f"ccal does not take {key or 'a list or a bare value'}; remove it")
-        yield key, tree
-        return
-    for name, branch in tree.items():
-        yield from _flattened(branch, f"{prefix}{str(name).replace('_', '-')}.", depth + 1)
-
-
-def read_config(path: Path | None) -> dict[str, Any]:
-    """The defaults, overridden by the given file or by the working folder's."""
-    if path is None and not DEFAULT_CONFIG.is_file():
-        return dict(_DEFAULTS)
-    with about(path := path or DEFAULT_CONFIG):
-        try:
-            tree = yaml.safe_load(decode(read_bytes(str(path)))) or {}
-        except (yaml.YAMLError, RecursionError) as error:
-            raise CcalError(f"not valid YAML ({error})") from None
-        settings = _DEFAULTS | dict(_flattened(tree))
-        for key in ("ccal.workers", "ccal.threads-per-worker", "ccal.events-per-wave"):
-            if settings[key] != _DEFAULTS[key] and not (
-                isinstance(n := settings[key], int) and n > 0
-            ):
-                raise CcalError(f"{key} must be a positive whole number")
-    return settings
 
 
 def _local_cluster(settings: dict[str, Any], workers: int | None, is_large: bool) -> LocalCluster:
@@ -127,7 +74,7 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
 
 
 def _started(where: Where, settings: dict[str, Any], is_large: bool) -> Any:
-    if where.cluster == "kubernetes":
+    if where.cluster:
         return kube_cluster(where.image, where.workers or settings["ccal.workers"] or 4)
     with _deaf_to_ctrl_c():
         return _local_cluster(settings, where.workers, is_large)
@@ -139,10 +86,8 @@ def connect(where: Where, is_large: bool = False) -> Iterator[Client]:
         raise CcalError(
             "--workers and --cluster start a cluster, so they cannot go with --scheduler"
         )
-    if where.cluster not in (None, "local", "kubernetes") or (
-        where.image and where.cluster != "kubernetes"
-    ):
-        raise CcalError("--cluster must be local or kubernetes, and --image goes with the latter")
+    if where.cluster not in (None, "kubernetes") or (where.image and not where.cluster):
+        raise CcalError("--cluster takes only kubernetes, and --image goes with it")
     settings = read_config(where.config)
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # faults are reported below
     with ExitStack() as stack:

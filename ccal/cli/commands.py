@@ -45,7 +45,7 @@ def _computing(
 
     with connect(where, is_large) as client:
         say(f"Dashboard: {dashboard_link(client)}")
-        if where.scheduler or where.cluster == "kubernetes":
+        if where.scheduler or where.cluster:
             check_cluster(client, reads, writes)
         with progress.on_cluster(label, client):
             yield

@@ -16,7 +16,7 @@ class Where(NamedTuple):
         Option(metavar="ADDRESS", help="Join a Dask scheduler. [default: $DASK_SCHEDULER_ADDRESS]"),
     ] = None
     cluster: Annotated[
-        str | None, Option(metavar="local|kubernetes", help="Where to start the workers.")
+        str | None, Option(metavar="kubernetes", help="Start the workers there.")
     ] = None
     image: Annotated[
         str | None, Option(metavar="NAME", help="The container image, for Kubernetes.")

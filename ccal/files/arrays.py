@@ -32,3 +32,8 @@ def read_npz(content: bytes, is_known: Callable[[str], object]) -> dict[str, NDA
             return {name: archive[name] if is_known(name) else None for name in archive.files}
     except _DAMAGE as error:
         raise CcalError(f"not a whole npz of plain numbers ({error}); save it again") from None
+
+
+def columns_first(array: NDArray[Any]) -> NDArray[Any]:
+    """A table has more rows than columns, whichever way round it was saved."""
+    return array.T if len(array) >= array.shape[1] else array

@@ -41,7 +41,7 @@ class Section(BaseModel):
 
 
 class _Loader(yaml.BaseLoader):
-    """Every value stays text until its key says what it is."""
+    """Refuses a repeated key, of which PyYAML would keep the last."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping, seen = super().construct_mapping(node, deep), set()
@@ -54,6 +54,14 @@ class _Loader(yaml.BaseLoader):
         return mapping
 
 
+def parse_yaml(text: str, typed: bool = False) -> Any:
+    """Unless `typed`, every value stays text: 007 is not 7."""
+    try:
+        return yaml.load(text, yaml.SafeLoader if typed else _Loader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise CcalError(f"not valid YAML ({error})") from None
+
+
 Document = TypeVar("Document", bound=Section)
 
 
@@ -61,9 +69,7 @@ def read_document(location: str, model: type[Document]) -> Document:
     if len(content := read_bytes(location)) > MAX_BYTES:
         raise CcalError(f"it is over the limit of {MAX_BYTES // 2**20} MiB for settings")
     try:
-        return model.model_validate(yaml.load(decode(content), _Loader))
-    except (yaml.YAMLError, RecursionError) as error:
-        raise CcalError(f"not valid YAML ({error})") from None
+        return model.model_validate(parse_yaml(decode(content)))
     except ValidationError as error:
         first = error.errors()[0]
         keys = [f"item {key + 1}" if isinstance(key, int) else key for key in first["loc"]]

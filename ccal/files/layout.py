@@ -114,3 +114,9 @@ def name_and_unit(heading: str) -> tuple[str, str]:
     heading = heading.lower().replace("λ", "lambda").replace("δ", "delta").replace("☉", "sun")
     name, _, unit = heading.replace("(", "[").partition("[")
     return re.sub(r"[^a-z0-9]", "", name), re.sub(r"[^a-z0-9/]", "", unit)
+
+
+def has_decimal_commas(numbers: str) -> bool:
+    """Beside decimal points, or always before three digits, a comma may mark thousands instead."""
+    has_points = re.search(r"\d\.\d+(?![\deE])", numbers)
+    return not has_points and bool(re.search(r"\d,(\d{1,2}|\d{4,})(?!\d)|\b0,\d", numbers))

@@ -10,7 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.files.layout import MAX_COLUMNS, Layout, find_header, is_filled, layout_of, split
+from ccal.files.layout import (
+    MAX_COLUMNS,
+    Layout,
+    find_header,
+    has_decimal_commas,
+    is_filled,
+    layout_of,
+    split,
+)
 from ccal.files.paths import decode
 from ccal.kernels.decimals import parse_rows
 from ccal.kernels.types import Floats, Integers
@@ -58,6 +66,19 @@ class TextTable(NamedTuple):
         )
         return values if values.size else self._read_irregular(columns)
 
+    def by_name(
+        self, is_known: Callable[[str], object], names: Sequence[str] | None = None
+    ) -> dict[str, Floats | None]:
+        """The known columns, by the header's names or by those given. Other numbers are None."""
+        names = names or self.names or ()
+        wanted = [i for i, name in enumerate(names) if is_known(name)]
+        read: dict[str, Floats] = {}
+        for i, values in zip(wanted, self.read(wanted) if wanted else (), strict=True):
+            if not np.array_equal(read.setdefault(names[i], values), values, equal_nan=True):
+                raise CcalError(f"two of its columns share the name {names[i]}; drop one")
+        listed = (n for i, n in enumerate(names) if i in self.layout.numeric or n in read)
+        return {name: read.get(name) for name in listed}
+
     def _read_irregular(self, columns: Sequence[int]) -> Floats:
         repeats = set(self.preamble) if self.names else set()  # headers, where files were joined
         lines = enumerate(_as_text(bytes(self.body)).splitlines(), len(self.preamble) + 1)
@@ -84,10 +105,7 @@ class TextTable(NamedTuple):
     def _respelt(self, body: str) -> str:
         """With Fortran's exponents and decimal commas written the usual way."""
         body = _FORTRAN_EXPONENT.sub("e", re.sub(r"#.*", "", body))
-        # Beside decimal points, or always before three digits, a comma may mark thousands.
-        if re.search(r"\d\.\d+(?![\deE])", body) or not re.search(
-            r"\d,(\d{1,2}|\d{4,})(?!\d)|\b0,\d", body
-        ):
+        if not has_decimal_commas(body):
             return body
         if self.layout.separator != ",":
             return body.replace(",", ".")

@@ -22,9 +22,8 @@ from ccal.datasets.variables import (
 )
 from ccal.errors import CcalError
 from ccal.graph import joint_sums, joint_tasks
-from ccal.graph.run_tasks import arrange_curves
 from ccal.graph.tasks import compute_each
-from ccal.kernels.curves import MASS_GRID, Curves
+from ccal.kernels.curves import MASS_GRID, Curves, lay_out_curves
 from ccal.kernels.weights import thin
 from ccal.models import refinement
 from ccal.models.eos import FAMILIES, pressures, solve_viable
@@ -117,11 +116,11 @@ def _refined(
 def laid_out(eos: xr.Dataset) -> Curves:
     eos = eos.compute()
     curves = [eos[f"eos_{name}"].values for name in CURVES if f"eos_{name}" in eos]
-    return arrange_curves(curves, eos.minimum_mass.values, eos.maximum_mass.values)
+    return lay_out_curves(curves, eos.minimum_mass.values, eos.maximum_mass.values)
 
 
 def _star_rows(stars: list[Star], minimum: Any, maximum: Any, *curves: Any) -> Any:
-    arranged = arrange_curves(curves, minimum, maximum)
+    arranged = lay_out_curves(curves, minimum, maximum)
     if (
         any(star.messenger == "nicer" for star in stars)
         and not arranged.radius[0].any(axis=0).all()

@@ -22,6 +22,7 @@ from ccal.datasets.variables import CURVES, PERCENTILES, QUANTILES, TEXT
 from ccal.errors import CcalError
 from ccal.graph import run_tasks
 from ccal.graph.tasks import Graph, batch_size, chunk_sizes
+from ccal.kernels.curves import lay_out_curves
 from ccal.models.events import EVENT_INPUTS, build_models, sample_inputs
 from ccal.models.mass_priors import MassPrior
 from ccal.models.packing import PACKED_SIZE, pack
@@ -117,7 +118,7 @@ class AnalysisGraph:
         self._curves = {}  # by the index of the chunk's first EoS
         for k in range(len(self._eos_sizes)):
             arguments = [row[k] for row in curves], minima[k], maxima[k]
-            task = graph.add("arrange-curves", (k,), run_tasks.arrange_curves, *arguments)
+            task = graph.add("arrange-curves", (k,), lay_out_curves, *arguments)
             self._curves[k * self._eos_sizes[0]] = task
         whole = (*limits, prior, np.isfinite(eos.radius.data).any(axis=1))
         facts = [graph.blocks(_chunked(values, -1))[0] for values in whole]

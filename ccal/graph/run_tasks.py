@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ccal.datasets.fingerprints import fingerprint
-from ccal.datasets.variables import PERCENTILES, QUANTILES, TEXT
-from ccal.kernels.curves import RADIUS, Curves, lay_out_curves
+from ccal.datasets.variables import FEW_SAMPLES, MAX_MEAN_ERROR, PERCENTILES, QUANTILES, TEXT
+from ccal.kernels.curves import Curves
 from ccal.kernels.events.cells import MAX_CELLS
 from ccal.kernels.events.draws import draw_stars
 from ccal.kernels.events.posterior import (
@@ -19,8 +19,6 @@ from ccal.kernels.events.posterior import (
 from ccal.kernels.types import Floats
 from ccal.models.events import ModelBlock
 
-FEW_SAMPLES = 100  # effective
-MAX_MEAN_ERROR = 1.0  # in ln Z; beyond it the evidence is extrapolated rather than measured
 MAX_PROBABILITY_WITHOUT_RADIUS = 1e-3
 
 
@@ -43,12 +41,6 @@ class Draws(NamedTuple):
     eos: np.ndarray  # (mass prior, event, draw)
     mass: Floats  # (mass prior, event, star, draw)
     radius: Floats
-
-
-def arrange_curves(curves: Sequence[Floats], minimum: Floats, maximum: Floats) -> Curves:
-    gridded = np.full((4, *curves[RADIUS].shape), np.nan, np.float32)
-    gridded[: len(curves)] = curves
-    return lay_out_curves(gridded, minimum, maximum)
 
 
 def evidence(block: ModelBlock, curves: Curves) -> Floats:

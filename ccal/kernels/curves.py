@@ -1,5 +1,6 @@
 """Radius and deformability against mass, on the grid that every EoS shares."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -107,9 +108,13 @@ def _continue_ends(values: Floats) -> Floats:
     return padded
 
 
-def lay_out_curves(gridded: Floats, minimum_mass: Floats, maximum_mass: Floats) -> Curves:
-    """Arrange gridded EoS of shape (4, eos, mass) for the evidence and posterior kernels."""
-    counts = np.where(np.isfinite(gridded[TWIN_TIDAL]).any(axis=1), 4, 1)
+def lay_out_curves(
+    gridded: Floats | Sequence[Floats], minimum_mass: Floats, maximum_mass: Floats
+) -> Curves:
+    """Arrange gridded EoS, whose two rows for twins may be absent, for the events' kernels."""
+    counts = np.ones(len(gridded[RADIUS]), int)
+    if len(gridded) > TWIN_TIDAL:
+        counts[np.isfinite(gridded[TWIN_TIDAL]).any(axis=1)] = 4
     first_column = np.append(0, np.cumsum(counts))
     owner = np.repeat(np.arange(counts.size), counts)
     pairing = np.arange(owner.size) - first_column[owner]
@@ -117,7 +122,7 @@ def lay_out_curves(gridded: Floats, minimum_mass: Floats, maximum_mass: Floats) 
     def per_star(row: int) -> tuple[Floats, Floats]:
         if owner.size == counts.size:
             return (_continue_ends(np.array(gridded[row], np.float32, order="C")),) * 2
-        main, twin = gridded[row, owner], gridded[row + TWIN_RADIUS, owner]
+        main, twin = gridded[row][owner], gridded[row + TWIN_RADIUS][owner]
         first, second = (
             _continue_ends(np.where(dense[:, None] & np.isfinite(twin), twin, main).astype("f4"))
             for dense in (pairing % 2 == 1, pairing >= 2)

@@ -8,15 +8,22 @@ import numpy as np
 
 from ccal.datasets.variables import TIDAL_BOUNDS
 from ccal.errors import CcalError, about
-from ccal.kernels import tides
 from ccal.kernels.curves import Curves
 from ccal.kernels.events.cells import HIGH, LOW, Cells, distinct_square_weights, group_into_cells
 from ccal.kernels.events.components import Sharing, SharingFactor, fit_sharing
 from ccal.kernels.events.evidence import cell_terms, default_evidence
 from ccal.kernels.events.likelihood import Likelihood, tabulate_likelihood
 from ccal.kernels.events.paper import PaperKde, paper_evidence, tabulate_kde, unconditioned
+from ccal.kernels.events.tidal_priors import (
+    FLAT_IN_COMPONENTS,
+    FLAT_IN_LAMBDA_2,
+    FLAT_IN_TILDE,
+    POSITIVE_COMPONENTS,
+)
+from ccal.kernels.tides import effective_tides, tilde_coefficients
 from ccal.kernels.types import Floats
-from ccal.models.mass_priors import MassPrior, bounds_reached, check_support, prior_ratio
+from ccal.models.mass_priors import MassPrior, prior_ratio
+from ccal.models.prior_bounds import bounds_reached, check_support
 
 EVENT_INPUTS = (
     "event",
@@ -28,9 +35,9 @@ EVENT_INPUTS = (
 )
 MIN_EFFECTIVE_SAMPLES = 10
 _TIDAL_PRIORS = {
-    "tilde": tides.FLAT_IN_TILDE,
-    "components": tides.FLAT_IN_COMPONENTS,
-    "tilde-positive": tides.POSITIVE_COMPONENTS,
+    "tilde": FLAT_IN_TILDE,
+    "components": FLAT_IN_COMPONENTS,
+    "tilde-positive": POSITIVE_COMPONENTS,
 }
 
 
@@ -123,21 +130,19 @@ def _model(
         kde = tabulate_kde(mass, tilde, weight, 1 / effective)
         return Model(cells, stars, unconditioned(cells, 1 / effective), kde), effective
     kind = _TIDAL_PRIORS[event["tidal_prior"]]
-    if black_hole and kind != tides.FLAT_IN_TILDE:
-        kind = tides.FLAT_IN_LAMBDA_2 if kind == tides.FLAT_IN_COMPONENTS else tides.FLAT_IN_TILDE
+    if black_hole and kind != FLAT_IN_TILDE:
+        kind = FLAT_IN_LAMBDA_2 if kind == FLAT_IN_COMPONENTS else FLAT_IN_TILDE
     bounds = np.array([event[name] for name in TIDAL_BOUNDS], float)
     likelihood = tabulate_likelihood(cells, tilde, squares, kind, bounds, black_hole)
     if method != "components" or black_hole:
         return Model(cells, stars, likelihood), effective
-    (a, b), (c, d) = (
-        f(mass[1] / mass[0]) for f in (tides.tilde_coefficients, tides.delta_coefficients)
-    )
-    delta = c * tidal[1] + d * (tilde - a * tidal[1]) / b
+    a, b = tilde_coefficients(q := mass[1] / mass[0])
+    _, delta = effective_tides(q, tidal[1], (tilde - a * tidal[1]) / b)
     if not np.ptp(delta) > 1e-3 * np.ptp(tilde):
         raise CcalError(
             "its PE did not sample both Lambdas; use the default method, or --exclude it"
         )
-    if kind == tides.FLAT_IN_TILDE:  # samples from a wider prior are also from this one
+    if kind == FLAT_IN_TILDE:  # samples from a wider prior are also from this one
         bounds[2] = abs(delta).max()
     sharing = fit_sharing(cells, likelihood, tilde, tidal[1], np.append(kind, bounds))
     return Model(cells, stars, likelihood, sharing=sharing), effective

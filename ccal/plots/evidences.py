@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from ccal.datasets.labelling import one_prior
+from ccal.datasets.variables import FEW_EOS, FEW_SAMPLES
 from ccal.plots import style
 from ccal.tables.ranking import bayes_factors
 
@@ -85,8 +86,8 @@ def diagnostics(results: xr.Dataset, ax: Axes | None = None) -> Axes:
         size = 25 if samples.size <= 200 else 3
         ax.scatter(samples, eos, size, label=style.plain(name), rasterized=size < 5, **marks)
     ax.update_datalim([(70, 7), (140, 14)])
-    ax.axvline(100, color=style.GREY, linestyle="--", linewidth=1)
-    ax.axhline(10, color=style.GREY, linestyle="--", linewidth=1)
+    ax.axvline(FEW_SAMPLES, color=style.GREY, linestyle="--", linewidth=1)
+    ax.axhline(FEW_EOS, color=style.GREY, linestyle="--", linewidth=1)
     ax.set(xlabel="Effective samples", ylabel="Effective EoS", xscale="log", yscale="log")
     style.plain_log_ticks(ax.xaxis)
     style.plain_log_ticks(ax.yaxis)

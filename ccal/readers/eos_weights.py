@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ccal.errors import CcalError, about, listing
-from ccal.files.layout import is_filled, name_and_unit, split
+from ccal.files.layout import has_decimal_commas, is_filled, name_and_unit, split
 from ccal.files.paths import decode, read_bytes, shown, stem
 from ccal.kernels.types import Floats
 from ccal.models.eos_priors import as_probabilities
@@ -34,12 +34,14 @@ def _weight_rows(text: str) -> list[tuple[str, float]]:
     if all(line.lstrip().startswith("0,") for line in [*filter(is_filled, lines)][-2:]):
         separator = None  # one column, with decimal commas
     width, rows = len(_fields(last, separator)), list[tuple[str, float]]()
+    written: dict[int, str] = {}
     name_at, weight_at = 0, width - 1
     for number, line in enumerate(lines, 1):
         fields = _fields(line, separator)
         weight = _weight(fields[weight_at]) if len(fields) == width > 0 else None
         if weight is not None and is_filled(line):
             rows.append((fields[name_at].strip('"') if width > 1 else "", weight))
+            written[number] = fields[weight_at]
         elif rows and is_filled(line):
             raise CcalError(f"line {number} lacks a weight, or has other fields than the rest")
         elif not rows and len(fields) == width:
@@ -53,6 +55,12 @@ def _weight_rows(text: str) -> list[tuple[str, float]]:
                 name_at = next((i for i in names if i != weight_at), int(weight_at == 0))
     if not rows:
         raise CcalError("give each row a weight, or each row an EoS name and a weight")
+    with_comma = [number for number, field in written.items() if "," in field]
+    if with_comma and not has_decimal_commas(" ".join(written.values())):
+        raise CcalError(
+            f"line {with_comma[0]} has {written[with_comma[0]]}, whose comma may mark thousands; "
+            "write a plain number such as 1234.5"
+        )
     return rows
 
 

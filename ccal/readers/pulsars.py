@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ccal.errors import CcalError, about, listing
-from ccal.files.arrays import NPY_MAGIC, NPZ_MAGIC, read_npy, read_npz
+from ccal.files.arrays import NPY_MAGIC, NPZ_MAGIC, columns_first, read_npy, read_npz
 from ccal.files.layout import name_and_unit
 from ccal.files.paths import read_bytes, shown, stem
 from ccal.files.text import parse_table
@@ -42,14 +42,11 @@ def _columns(content: bytes) -> Mapping[str, Any]:
         array = np.atleast_2d(read_npy(content))
         if array.dtype.names:
             return {name: array[name] for name in array.dtype.names}
-        return _unnamed(array.T if len(array) > array.shape[1] else array)
+        return _unnamed(columns_first(array))
     table = parse_table(content, _meaning)
-    if not (wanted := [i for i, name in enumerate(table.names or ()) if _meaning(name)]):
+    if not any(map(_meaning, table.names or ())):
         return _unnamed(table.read(table.layout.numeric))
-    names = table.names or ()
-    return dict.fromkeys(names) | dict(
-        zip((names[i] for i in wanted), table.read(wanted), strict=True)
-    )
+    return table.by_name(_meaning)
 
 
 def pulsar_from_samples(name: str, table: Mapping[Any, Any]) -> MassRadius:

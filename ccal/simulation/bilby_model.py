@@ -10,8 +10,7 @@ from ccal.kernels.tides import (
     chirp_mass,
     component_lambdas,
     component_masses,
-    delta_coefficients,
-    tilde_coefficients,
+    effective_tides,
 )
 from ccal.kernels.types import Floats
 from ccal.models.cosmology import DEFAULT_COSMOLOGY
@@ -40,12 +39,13 @@ def true_parameters(binary: Binary) -> dict[str, float]:
 
 def as_sampled(samples: dict[str, Floats]) -> list[dict[str, float]]:
     """The fast sampler's samples, one by one, in the parameters that dynesty samples."""
-    q, lambdas = samples["mass_2"] / samples["mass_1"], (samples["lambda_1"], samples["lambda_2"])
+    q = samples["mass_2"] / samples["mass_1"]
+    tilde, delta = effective_tides(q, samples["lambda_1"], samples["lambda_2"])
     columns = {name: samples[name] for name in _AS_THEY_ARE} | {
         "chirp_mass": chirp_mass(samples["mass_1"], samples["mass_2"]),
         "mass_ratio": q,
-        "lambda_tilde": np.multiply(tilde_coefficients(q), lambdas).sum(axis=0),
-        "delta_lambda_tilde": np.multiply(delta_coefficients(q), lambdas).sum(axis=0),
+        "lambda_tilde": tilde,
+        "delta_lambda_tilde": delta,
         "phase": np.zeros_like(q),
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ccal.datasets.fingerprints import fingerprint
-from ccal.kernels.tides import chirp_mass, delta_coefficients, tilde_coefficients
+from ccal.kernels.tides import chirp_mass, effective_tides
 
 APPROXIMANT = "IMRPhenomPv2_NRTidalv2"
 REFERENCE_FREQUENCY = 50.0  # Hz
@@ -47,11 +47,11 @@ class Binary(NamedTuple):
 
     @property
     def lambda_tilde(self) -> float:
-        return float(np.dot(tilde_coefficients(self.mass_ratio), (self.lambda_1, self.lambda_2)))
+        return float(effective_tides(self.mass_ratio, self.lambda_1, self.lambda_2)[0])
 
     @property
     def delta_lambda_tilde(self) -> float:
-        return float(np.dot(delta_coefficients(self.mass_ratio), (self.lambda_1, self.lambda_2)))
+        return float(effective_tides(self.mass_ratio, self.lambda_1, self.lambda_2)[1])
 
 
 class Bounds(NamedTuple):

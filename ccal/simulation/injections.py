@@ -71,13 +71,9 @@ def read_table(location: str) -> Mapping[str, Any]:
             table = group(tree, "injections", "content") or group(tree, "injections") or tree
             return {name: table[name] for name in table}
     text = parse_table(content, _meaning)
-    names = text.names or ()
-    if not (wanted := [i for i, name in enumerate(names) if _meaning(name)]):
+    if not any(map(_meaning, text.names or ())):
         raise CcalError("its columns need names, such as mass_1_source and mass_2_source")
-    if len({names[i] for i in wanted}) < len(wanted):
-        raise CcalError("two of its columns share a name; drop one")
-    others = {names[i]: None for i in text.layout.numeric}
-    return others | {names[i]: values for i, values in zip(wanted, text.read(wanted), strict=True)}
+    return text.by_name(_meaning)
 
 
 def _aligned_spins(columns: dict[str, Floats]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ccal.errors import CcalError
-from ccal.kernels.curves import MASS_GRID, RADIUS, TIDAL, lay_out_curves
+from ccal.kernels.curves import MASS_GRID, lay_out_curves
 from ccal.kernels.types import Floats
 from ccal.models.cosmology import DEFAULT_COSMOLOGY, redshift_at
 from ccal.models.mass_priors import LIGHTEST_STAR, double_gaussian
@@ -27,10 +27,8 @@ class Stars(NamedTuple):
 
     @classmethod
     def of(cls, eos: xr.Dataset) -> "Stars":
-        gridded = np.full((4, 1, MASS_GRID.size), np.nan, np.float32)
-        gridded[RADIUS], gridded[TIDAL] = eos.radius.values, eos.tidal_deformability.values
         limits = eos.minimum_mass.values, eos.maximum_mass.values
-        curves = lay_out_curves(gridded, *limits)
+        curves = lay_out_curves([eos.radius.values, eos.tidal_deformability.values], *limits)
         radius = np.where(curves.radius[0] > 0, curves.radius[0], np.nan)[:, 0]
         return cls(eos.eos.item(), limits[0][0], limits[1][0], radius, curves.tidal[0][:, 0])
 

@@ -29,7 +29,7 @@ def network_snrs(network: Network, binaries: Sequence[Binary]) -> list[float]:
 
 def estimate(network: Network, binary: Binary, how: Estimation, path: Place) -> str | None:
     """Write the posterior whole or not at all, and return what went wrong, if anything."""
-    if path.exists():
+    if path.exists():  # a worker that was lost had finished it
         return None
     seed = np.random.SeedSequence([how.seed, int(binary.digest, 16)])
     try:

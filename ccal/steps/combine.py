@@ -25,6 +25,7 @@ from ccal.readers.pulsars import (
     read_mass_radius,
     without_repeated_masses,
 )
+from ccal.steps.arguments import as_list, check_seed
 from ccal.steps.priors import MassPriors, mass_priors
 from ccal.tables.ranking import is_measured
 
@@ -51,11 +52,8 @@ def combine(
     `detection_probability` gives it. The evidence matrix stays lazy; all else is computed.
     With `to` it is written to that store, unless the store already holds it.
     """
-    if seed < 0:
-        raise CcalError("the seed must not be negative")
-    only, exclude = ([one] if isinstance(one, str) else one for one in (only, exclude))
-    given = [results] if isinstance(results, xr.Dataset) else results
-    parts = aligned(given, _prior_names(mass_prior), only, exclude)
+    check_seed(seed)
+    parts = aligned(as_list(results), _prior_names(mass_prior), as_list(only), as_list(exclude))
     stars, notes = without_repeated_masses(_stars(nicer, pulsars))
     _check_events(parts, stars, refine)
     if refine:
@@ -75,10 +73,9 @@ def _prior_names(choice: MassPriors | None) -> list[str]:
     """A name needs no definition, unless the population is to be renormalised."""
     if choice is None or isinstance(choice, Mapping):
         return list(choice or ())
-    listed = [choice] if isinstance(choice, str | os.PathLike) or callable(choice) else choice
     return [
         one if isinstance(one, str) and not os.path.isfile(one) else mass_priors(one)[0].name
-        for one in listed
+        for one in as_list(choice)
     ]
 
 
@@ -89,7 +86,7 @@ def _stars(nicer: Any, pulsars: Sequence[Any]) -> list[Star]:
             with about(name):
                 stars.append(pulsar_from_samples(str(name), table))
     else:
-        for given in [nicer] if isinstance(nicer, str | os.PathLike) else nicer:
+        for given in as_list(nicer):
             stars += map(read_mass_radius, expand(os.fspath(given)))
     is_one = isinstance(pulsars, str) or (len(pulsars) == 2 and isinstance(pulsars[0], float | int))
     return [*stars, *map(pulsar_from_mass, [pulsars] if is_one else pulsars)]

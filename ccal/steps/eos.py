@@ -25,6 +25,7 @@ from ccal.models.eos import (
 from ccal.models.library import ALIASES, library_name, library_names
 from ccal.readers.eos import lvc_set
 from ccal.readers.eos.finding import Entry, find_entries
+from ccal.steps.arguments import as_list, check_seed
 
 Source = str | os.PathLike[str]
 
@@ -39,9 +40,8 @@ def load_eos(
     with its reason, in the attribute `rejected`. `conditioned_on` names events that already
     went into choosing the set, so that `run` refuses to count them again.
     """
-    if seed < 0:
-        raise CcalError("the seed must not be negative")
-    given = [sources] if isinstance(sources, str | os.PathLike) else sources
+    check_seed(seed)
+    given = as_list(sources)
     parts: list[dict[str, Any]] = []
     batches: list[Solved] = []
     for are_draws, run in groupby((os.fspath(source) for source in given), _is_draws):
@@ -61,8 +61,7 @@ def load_eos(
     arrays = joined_parts(parts)
     if repeated := [name for name, count in Counter(arrays["eos"]).items() if count > 1]:
         raise CcalError(f"two EoS would share a name: {listing(repeated)}; rename or drop one")
-    events = [conditioned_on] if isinstance(conditioned_on, str) else list(conditioned_on)
-    if events:
+    if events := as_list(conditioned_on):
         arrays["conditioned_on"] = [
             ",".join(sorted({own, *events} - {""})) for own in arrays["conditioned_on"]
         ]

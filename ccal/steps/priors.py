@@ -17,6 +17,7 @@ from ccal.models.eos_priors import as_probabilities, flat_in_radius
 from ccal.models.mass_priors import BUILT_IN, Density, MassPrior
 from ccal.readers.eos_weights import read_weights
 from ccal.readers.mass_prior import read_mass_prior
+from ccal.steps.arguments import as_list
 
 FUNCTION = "a Python function"
 _OnePrior: TypeAlias = str | os.PathLike[str] | Density
@@ -42,10 +43,8 @@ def mass_priors(choices: MassPriors) -> tuple[MassPrior, ...]:
         priors = [
             MassPrior(name, p.density, p.frame, p.definition or p.name) for name, p in found.items()
         ]
-    elif isinstance(choices, str | os.PathLike) or callable(choices):
-        priors = [_mass_prior(choices)]
     else:
-        priors = [_mass_prior(choice) for choice in choices]
+        priors = [_mass_prior(choice) for choice in as_list(choices)]
     names = [prior.name for prior in priors]
     if not names or len(set(names)) < len(names):
         raise CcalError(

@@ -17,6 +17,7 @@ from ccal.files.places import Location
 from ccal.graph.run import AnalysisGraph, Plan, events_per_wave
 from ccal.kernels.curves import MASS_GRID
 from ccal.models.mass_priors import MassPrior, check_removable
+from ccal.steps.arguments import check_seed
 from ccal.steps.priors import FUNCTION, EosPrior, MassPriors, eos_probabilities, mass_priors
 from ccal.version import __version__
 
@@ -88,8 +89,9 @@ def check_settings(
 
 
 def _check_inputs(events: xr.Dataset, eos: xr.Dataset, plan: Plan) -> None:
-    if not 0 <= plan.draws <= MAX_DRAWS or plan.seed < 0:
-        raise CcalError(f"draws must lie between 0 and {MAX_DRAWS:,}, and the seed not below 0")
+    check_seed(plan.seed)
+    if not 0 <= plan.draws <= MAX_DRAWS:
+        raise CcalError(f"draws must lie between 0 and {MAX_DRAWS:,}")
     if plan.chunks.keys() - {"event", "eos"} or min(plan.chunks.values(), default=1) < 1:
         raise CcalError("chunks takes a positive size for `event`, `eos` or both")
     if not np.array_equal(eos.mass, MASS_GRID):

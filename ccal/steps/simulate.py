@@ -23,6 +23,7 @@ from ccal.simulation.injections import complete_injections, read_table
 from ccal.simulation.network_file import load_network
 from ccal.simulation.population import Stars, draw_population
 from ccal.simulation.tasks import PAPER_DYNESTY, Estimation
+from ccal.steps.arguments import check_seed
 from ccal.steps.eos import Source, load_eos
 
 DEFAULT_COUNT, MAX_COUNT = 100, 1_000_000
@@ -65,10 +66,9 @@ def simulate(
 
 def estimation(sampler: str, noise: str, seed: int, dynesty: Mapping[str, int]) -> Estimation:
     sampler, noise = sampler.lower(), noise.lower()
-    if sampler not in ("fast", "dynesty") or noise not in ("zero", "gaussian") or seed < 0:
-        raise CcalError(
-            "the sampler must be fast or dynesty, the noise zero or gaussian, and the seed >= 0"
-        )
+    check_seed(seed)
+    if sampler not in ("fast", "dynesty") or noise not in ("zero", "gaussian"):
+        raise CcalError("the sampler must be fast or dynesty, and the noise zero or gaussian")
     if sampler == "fast":
         if noise != "zero" or dynesty:
             raise CcalError(f"{listing(dynesty) or 'Gaussian noise'} needs --sampler dynesty")

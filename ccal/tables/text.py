@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ccal.datasets.variables import FEW_EOS
+from ccal.datasets.variables import FEW_EOS, MAX_MEAN_ERROR
 from ccal.errors import listing
 from ccal.tables.summaries import LEVELS
 
@@ -91,7 +91,7 @@ def _joint_warnings(joint: xr.Dataset) -> list[str]:
         "intervals. Use a larger set, or --refine on spectral:N or polytrope:N."
         for name, count in counts[counts < FEW_EOS].items()
     ]
-    if (beyond := (joint.mean_error > 1).any("mass_prior").values).any():
+    if (beyond := (joint.mean_error > MAX_MEAN_ERROR).any("mass_prior").values).any():
         notes.append(
             f"The posterior lies beyond the samples of {listing(joint.event.values[beyond])}, "
             "where evidences are extrapolated: these disagree with the rest."

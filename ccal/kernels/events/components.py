@@ -13,7 +13,8 @@ import numpy as np
 from ccal.kernels.curves import MASS_GRID, MASS_STEP, Curves
 from ccal.kernels.events.cells import MEAN, Cells
 from ccal.kernels.events.likelihood import Likelihood, generic_tilde
-from ccal.kernels.tides import lambda_1_range, tilde_coefficients
+from ccal.kernels.events.tidal_priors import lambda_1_range
+from ccal.kernels.tides import tilde_coefficients
 from ccal.kernels.types import Floats
 
 # Each term is a power of d times one of (1, y, m1, m2, y u, u^2), where u is m1 - m2.

@@ -16,12 +16,12 @@ import numpy as np
 from ccal.kernels.compile import fast_kernel, shared
 from ccal.kernels.events.cells import MEAN, Cells, centre_and_spread, squash
 from ccal.kernels.events.density import fit_log_density
-from ccal.kernels.tides import (
+from ccal.kernels.events.tidal_priors import (
     FLAT_IN_COMPONENTS,
     POSITIVE_COMPONENTS,
     tidal_prior_density,
-    tilde_coefficients,
 )
+from ccal.kernels.tides import tilde_coefficients
 from ccal.kernels.types import Floats
 
 NODES = 256

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.files.arrays import NPY_MAGIC, NPZ_MAGIC, read_npy, read_npz
+from ccal.files.arrays import NPY_MAGIC, NPZ_MAGIC, columns_first, read_npy, read_npz
 from ccal.files.paths import (
     decode,
     read_bytes,
@@ -58,7 +58,7 @@ def _table(content: bytes) -> tuple[Floats, list[str] | None]:
         array = read_npy(content)
         if array.ndim != 2 or array.dtype.kind != "f":
             raise CcalError("it needs one EoS, as a two-dimensional array of numbers")
-        return np.array(array.T if len(array) > array.shape[1] else array, float, order="C"), None
+        return np.array(columns_first(array), float, order="C"), None
     text = parse_table(content, _is_known)
     if text.layout.width == 9 and any("log-enthalpy" in line for line in text.preamble):
         return text.read(range(9)), None  # LALSimulation's header leaves out the first column

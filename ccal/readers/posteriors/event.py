@@ -10,7 +10,7 @@ import numpy as np
 from ccal.datasets.fingerprints import fingerprint
 from ccal.datasets.variables import SAMPLE_VARIABLES
 from ccal.errors import CcalError, listing
-from ccal.kernels.tides import chirp_mass, tilde_coefficients
+from ccal.kernels.tides import chirp_mass, effective_tides
 from ccal.kernels.types import Floats
 from ccal.readers.posteriors.columns import RawPosterior
 from ccal.readers.posteriors.masses import source_masses
@@ -105,8 +105,8 @@ def _injected(injection: dict[str, Floats], settings: Settings) -> dict[str, Any
         if masses := source_masses(injection, Settings(cosmology=settings.cosmology)):
             mass = np.sort(masses.source[:, 0])[::-1]
             if "lambda_1" in injection and "lambda_2" in injection:
-                a, b = tilde_coefficients(masses.source[1] / masses.source[0])
-                tilde = a * injection["lambda_1"] + b * injection["lambda_2"]
+                q = masses.source[1] / masses.source[0]
+                tilde, _ = effective_tides(q, injection["lambda_1"], injection["lambda_2"])
     return {
         "injected_mass": mass,
         "injected_lambda_tilde": float(tilde[0]),

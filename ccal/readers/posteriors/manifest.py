@@ -6,10 +6,9 @@ from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-import yaml
-
 from ccal.datasets.variables import TIDAL_BOUNDS
 from ccal.errors import CcalError, about, listing
+from ccal.files.documents import parse_yaml
 from ccal.files.layout import is_filled
 from ccal.files.paths import beside, decode, file_name, read_bytes, shown
 from ccal.readers.posteriors.settings import CHOICES, Settings
@@ -50,10 +49,7 @@ def _csv_rows(text: str) -> list[dict[Any, Any]]:
 
 def _yaml_rows(text: str) -> list[dict[Any, Any]]:
     """A list of entries or a mapping from files to settings, which may sit under `events`."""
-    try:
-        tree = yaml.load(text, yaml.BaseLoader)  # every value stays text: 007 is not 7
-    except (yaml.YAMLError, RecursionError) as error:
-        raise CcalError(f"not valid YAML ({error})") from None
+    tree = parse_yaml(text)
     if isinstance(tree, dict) and set(tree) in ({"events"}, {"files"}):
         (tree,) = tree.values()
     if isinstance(tree, dict) and all(isinstance(row, dict) or not row for row in tree.values()):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ccal.errors import CcalError, listing
+from ccal.files.arrays import columns_first
 from ccal.files.text import parse_table
 from ccal.kernels.types import Floats
 from ccal.readers.posteriors.columns import RawPosterior, recognise, standard_columns
@@ -47,7 +48,7 @@ def from_array(array: Any, settings: Settings) -> RawPosterior:
         return from_mapping({name: array[name] for name in array.dtype.names})
     if array.ndim != 2:
         raise CcalError(f"an array of shape {array.shape}, not a table of samples")
-    rows = array.T if array.shape[0] >= array.shape[1] else array
+    rows = columns_first(array)
     names = _given_names(len(rows), settings)
     return RawPosterior(standard_columns(zip(names, rows, strict=True)), names)
 
@@ -66,8 +67,4 @@ def from_text(content: bytes, settings: Settings) -> RawPosterior:
             meant, meaning = recognise(given), recognise(own)
             if meant and meaning and not meant[0].startswith(meaning[0]):
                 raise CcalError(f"--columns calls its column {own} {given}; drop the option")
-    wanted = [i for i, name in enumerate(names) if recognise(name)]
-    values = table.read(wanted) if wanted else ()
-    return RawPosterior(
-        standard_columns(zip([names[i] for i in wanted], values, strict=True)), names
-    )
+    return from_mapping(table.by_name(recognise, names))

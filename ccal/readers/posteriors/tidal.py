@@ -6,7 +6,11 @@ import numpy as np
 
 from ccal.datasets.variables import TIDAL_BOUNDS, TIDAL_PRIORS
 from ccal.errors import CcalError
-from ccal.kernels.tides import delta_coefficients, tilde_coefficients
+from ccal.kernels.tides import (
+    component_lambdas,
+    effective_tides,
+    tilde_coefficients,
+)
 from ccal.kernels.types import Floats
 from ccal.readers.posteriors.settings import Settings, flag
 
@@ -32,8 +36,7 @@ def ordered_tides(columns: dict[str, Floats], q: Floats, swapped: np.ndarray) ->
     if first is not None and second is not None:
         components = np.where(swapped, [second, first], [first, second])
     elif tilde is not None and "delta_lambda_tilde" in columns:
-        (c, d), delta = delta_coefficients(q), columns["delta_lambda_tilde"]
-        components = np.array([d * tilde - b * delta, a * delta - c * tilde]) / (a * d - b * c)
+        components = np.array(component_lambdas(q, tilde, columns["delta_lambda_tilde"]))
     elif tilde is not None:
         components = np.full((2, q.size), np.nan)
     else:
@@ -100,12 +103,11 @@ def checked_against_prior(
     tides = tides._replace(
         tilde=np.maximum(tides.tilde, 1e-9), components=np.maximum(tides.components, 0)
     )
-    c, d = delta_coefficients(q)
     first, second = tides.components
     bounded = (
         {"lambda_1_max": first, "lambda_2_max": second}
         if prior == "components"
-        else {"delta_lambda_max": abs(c * first + d * second)}
+        else {"delta_lambda_max": abs(effective_tides(q, first, second)[1])}
     )
     bounds |= {name: value for name in bounds if (value := getattr(settings, name))}
     for name, values in bounded.items():
