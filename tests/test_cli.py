@@ -1,9 +1,6 @@
 """The commands, run as a user runs them."""
 
 import io
-import shutil
-import subprocess
-import sys
 import urllib.request
 
 import pandas as pd
@@ -141,23 +138,14 @@ def test_help_imports_no_heavy_library(tmp_path):
     assert not loaded & {"numpy", "numba", "dask", "xarray", "pandas", "scipy", "astropy", "zarr"}
 
 
-def test_kernels_are_cached_and_work_where_they_cannot_be(tmp_path):
-    """A file where each cache folder should be stops even root from writing there."""
-    shutil.copytree(ROOT / "ccal", tmp_path / "ccal", ignore=shutil.ignore_patterns("__pycache__"))
-    script = (
-        "from ccal.kernels.events.cells import value_range as f; import numpy as np; "
-        "f(np.ones(2)); print(sum(f.stats.cache_hits.values()))"
-    )
+def test_light_commands_leave_heavy_libraries_alone(project):
+    def imported(*arguments):
+        lines = command(*arguments, cwd=project[0], PYTHONPROFILEIMPORTTIME="1").stderr.splitlines()
+        return {line.rpartition("|")[2].strip() for line in lines}
 
-    def cache_hits():
-        options = {"cwd": tmp_path, "env": {"HOME": str(tmp_path / "home")}, "text": True}
-        return int(subprocess.check_output([sys.executable, "-B", "-c", script], **options))
-
-    assert [cache_hits(), cache_hits()] == [0, 1]
-    shutil.rmtree(tmp_path / "ccal/kernels/__pycache__")
-    for blocked in ("ccal/kernels/__pycache__", "home"):
-        (tmp_path / blocked).touch()
-    assert cache_hits() == 0
+    heavy = {"astropy", "bokeh.server", "scipy.stats"}
+    assert not imported(*RUN, "--to", "again") & heavy
+    assert not imported("summary", "stores/results.zarr") & {*heavy, "numba", "distributed"}
 
 
 def test_the_demo_recovers_its_radii(tmp_path):

@@ -54,8 +54,7 @@ def project(inputs, tmp_path):
 
 
 def assert_whole(path, expected):
-    """A process that compiled the kernels may differ in the last digit."""
-    xr.testing.assert_allclose(ccal.open_store(path).compute(), expected, rtol=1e-6)
+    xr.testing.assert_equal(ccal.open_store(path).compute(), expected)
 
 
 @contextmanager

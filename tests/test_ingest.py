@@ -1,5 +1,6 @@
 """Columns, frames and priors, and what `ingest` does to a store."""
 
+import astropy.cosmology
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from astropy.cosmology import Planck15, Planck18
 
 import ccal
 from ccal.kernels.tides import delta_coefficients
+from ccal.models.cosmology import distance_at, redshift_at
 from tests.conftest import PRIORS, sample
 from tests.references import lambda_tilde
 
@@ -217,3 +219,14 @@ def test_a_misspelt_manifest_key_is_named(tmp_path):
     (tmp_path / "list.yaml").write_text("a.dat: {tidle_prior: tilde}")
     with pytest.raises(ccal.CcalError, match=r"list\.yaml: entry 1: unknown setting tidle_prior"):
         ccal.ingest(tmp_path / "list.yaml")
+
+
+@pytest.mark.parametrize("name", [*astropy.cosmology.available, "planck15lal", "70,0.3"])
+def test_cosmologies_match_astropy(name):
+    flat = {"planck15lal": (67.9, 0.3065), "70,0.3": (70, 0.3)}
+    universes = astropy.cosmology
+    model = universes.FlatLambdaCDM(*flat[name]) if name in flat else getattr(universes, name)
+    redshift = np.geomspace(1e-4, 50, 40)
+    distance = model.luminosity_distance(redshift).to_value("Mpc")
+    np.testing.assert_allclose(redshift_at(distance, name), redshift, 1e-7)
+    np.testing.assert_allclose(distance_at(redshift, name), distance, 1e-7)

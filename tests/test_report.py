@@ -12,7 +12,8 @@ from scipy import stats
 
 import ccal
 from ccal import CcalError, plots
-from ccal.cli.cluster import connect, dashboard_link
+from ccal.cli.cluster import connect
+from ccal.cli.dashboard import dashboard_link
 from ccal.cli.where import Where
 from ccal.plots.stars import density
 from tests.closed_form import ClosedFormEvent

@@ -10,6 +10,14 @@ from ccal.readers.posteriors.columns import recognise
 VALUES = [[1.5, 1.25], [0.75, 1.0], [300.5, 2000.0]]
 
 
+@pytest.fixture(autouse=True, scope="module", params=["compiled", "numpy"])
+def parser(request):
+    with pytest.MonkeyPatch.context() as patch:
+        budget = np.inf if request.param == "numpy" else 0
+        patch.setattr("ccal.files.text._bytes_left_for_numpy", budget)
+        yield
+
+
 def read(text):
     table = parse_table(text.encode(), recognise)
     known = {name: column for name, column in table.by_name(recognise).items() if recognise(name)}

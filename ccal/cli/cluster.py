@@ -11,9 +11,9 @@ from typing import Any
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, performance_report
-from distributed.utils import format_dashboard_link
 
 from ccal.cli.config import LOOPBACK, read_config
+from ccal.cli.dashboard import cluster_with_dashboard
 from ccal.cli.kubernetes import kube_cluster
 from ccal.cli.where import Where
 from ccal.errors import CcalError
@@ -49,18 +49,9 @@ def _local_cluster(settings: dict[str, Any], workers: int | None, is_large: bool
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Port \d+ is already in use")
         try:
-            return LocalCluster(**options)
+            return cluster_with_dashboard(**options)
         except (ValueError, RuntimeError, OSError) as error:
             raise CcalError(f"the cluster did not start ({error}); check its settings") from None
-
-
-def dashboard_link(client: Client) -> str:
-    """Dask's own link to a cluster of threads names the machine, where nothing listens."""
-    if isinstance(client.cluster, LocalCluster) and client.cluster.scheduler:
-        server = client.cluster.scheduler.http_server
-        if server.address == LOOPBACK:
-            return str(format_dashboard_link(LOOPBACK, server.port))
-    return str(client.dashboard_link)
 
 
 @contextmanager

@@ -40,7 +40,8 @@ def _computing(
         with progress.on_threads(label):
             yield
         return
-    from ccal.cli.cluster import connect, dashboard_link
+    from ccal.cli.cluster import connect
+    from ccal.cli.dashboard import dashboard_link
     from ccal.cli.preflight import check_cluster
 
     with connect(where, is_large) as client:
@@ -143,6 +144,7 @@ def combine(
     tables.print_table(joint)
 
 
+@progress.locally()
 def summary(path: str, csv: bool, bayes: bool, events: bool, mass_prior: str | None) -> None:
     dataset = stores.open_store(path)
     _say_remarks(dataset)
@@ -165,6 +167,7 @@ def verify(path: str, where: Where) -> None:
     print(f"{printable(path)} is whole: {count_of(chunks, 'chunk')} match their checksums.")
 
 
+@progress.locally()
 def report(path: str, to: str, **options: Any) -> None:
     ccal.report(stores.open_store(path), to, **options)
     say(f"Wrote {to}.")

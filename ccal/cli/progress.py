@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any
 
 import dask
+from dask.callbacks import Callback
+from dask.threaded import get
 from dask.utils import key_split
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -29,15 +31,21 @@ def _bar(label: str) -> Iterator[Any]:
 
 
 @contextmanager
+def locally() -> Iterator[None]:
+    """On Dask's threads. Left to choose them, or given their name, it imports `distributed`."""
+    with dask.config.set(scheduler=get):
+        yield
+
+
+@contextmanager
 def on_threads(label: str) -> Iterator[None]:
     """Compute without a cluster."""
-    from dask.callbacks import Callback
 
     def after_task(key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
         left = sum(len(state[stage]) for stage in ("waiting", "ready", "running"))
         update(len(state["finished"]), len(state["finished"]) + left)
 
-    with _bar(label) as update, Callback(posttask=after_task), dask.config.set(scheduler="threads"):
+    with _bar(label) as update, Callback(posttask=after_task), locally():
         yield
         update(1, 1)
 

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from ccal.cli.printing import printable
+from ccal.cli.progress import locally
 from ccal.tables.summaries import summary
 from ccal.tables.text import ERROR_KEY, cells, warnings
 
@@ -34,6 +35,7 @@ def print_rows(table: pd.DataFrame, most: int = MAX_ROWS, total: int = 0) -> Non
         print(f"... and {rest:,} more rows; `ccal summary` with --csv lists them all.")
 
 
+@locally()
 def print_table(dataset: xr.Dataset, most: int = MAX_ROWS) -> None:
     if dim := {"events": "event", "eos": "eos"}.get(dataset.attrs["ccal_kind"]):
         print_rows(summary(dataset.isel({dim: slice(most)})), most, dataset.sizes[dim])

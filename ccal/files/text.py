@@ -20,10 +20,11 @@ from ccal.files.layout import (
     split,
 )
 from ccal.files.paths import decode
-from ccal.kernels.decimals import parse_rows
 from ccal.kernels.types import Floats, Integers
 
 MAX_PREAMBLE_LINES = 1000
+# NumPy reads a process's first bytes sooner than the compiled parser would load.
+_bytes_left_for_numpy = 2**21
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n)")
 _SHEET_ERROR = re.compile(rb"#(N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!)")  # not comments
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
@@ -58,13 +59,19 @@ class TextTable(NamedTuple):
 
     def read(self, columns: Sequence[int]) -> Floats:
         """The given columns, as shape (column, row)."""
+        global _bytes_left_for_numpy
+        _bytes_left_for_numpy -= len(self.body)
+        if _bytes_left_for_numpy > 0:
+            return self._read_with_numpy(columns)
+        from ccal.kernels.decimals import parse_rows
+
         values = parse_rows(
             np.frombuffer(self.body, np.uint8),
             self.rows_at_most,
             ord(self.layout.separator or " "),
             _slots(tuple(columns), self.layout.width),
         )
-        return values if values.size else self._read_irregular(columns)
+        return values if values.size else self._read_with_numpy(columns)
 
     def by_name(
         self, is_known: Callable[[str], object], names: Sequence[str] | None = None
@@ -79,7 +86,7 @@ class TextTable(NamedTuple):
         listed = (n for i, n in enumerate(names) if i in self.layout.numeric or n in read)
         return {name: read.get(name) for name in listed}
 
-    def _read_irregular(self, columns: Sequence[int]) -> Floats:
+    def _read_with_numpy(self, columns: Sequence[int]) -> Floats:
         repeats = set(self.preamble) if self.names else set()  # headers, where files were joined
         lines = enumerate(_as_text(bytes(self.body)).splitlines(), len(self.preamble) + 1)
         numbered = {n: line for n, line in lines if is_filled(line) and line not in repeats}
@@ -105,7 +112,7 @@ class TextTable(NamedTuple):
     def _respelt(self, body: str) -> str:
         """With Fortran's exponents and decimal commas written the usual way."""
         body = _FORTRAN_EXPONENT.sub("e", re.sub(r"#.*", "", body))
-        if not has_decimal_commas(body):
+        if "," not in body or not has_decimal_commas(body):
             return body
         if self.layout.separator != ",":
             return body.replace(",", ".")

@@ -88,7 +88,7 @@ class Curves(NamedTuple):
 
 
 @kernel
-def _continue_ends(values: Floats) -> Floats:
+def continue_ends(values: Floats) -> Floats:
     """Transpose to (mass, column), and carry each curve one node past its ends, then level."""
     padded = np.zeros((MASS_NODES, values.shape[0]), np.float32)
     for column in range(values.shape[0]):
@@ -121,10 +121,10 @@ def lay_out_curves(
 
     def per_star(row: int) -> tuple[Floats, Floats]:
         if owner.size == counts.size:
-            return (_continue_ends(np.array(gridded[row], np.float32, order="C")),) * 2
+            return (continue_ends(np.array(gridded[row], np.float32, order="C")),) * 2
         main, twin = gridded[row][owner], gridded[row + TWIN_RADIUS][owner]
         first, second = (
-            _continue_ends(np.where(dense[:, None] & np.isfinite(twin), twin, main).astype("f4"))
+            continue_ends(np.where(dense[:, None] & np.isfinite(twin), twin, main).astype("f4"))
             for dense in (pairing % 2 == 1, pairing >= 2)
         )
         return first, second

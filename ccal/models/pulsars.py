@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.signal import fftconvolve
+from scipy import fft
 from scipy.special import log_ndtr
 
 from ccal.kernels.curves import MASS_GRID, MASS_STEP, Curves
@@ -37,6 +37,13 @@ def _held(curves: Curves, nodes: slice) -> Floats:
     mass = MASS_GRID[nodes, None]
     below = np.clip((curves.maximum_mass - mass) / MASS_STEP + 0.5, 0, 1)
     return np.asarray(curves.share * below * (mass >= curves.minimum_mass - MASS_STEP))
+
+
+def _smoothed(values: Floats, kernel: Floats) -> Floats:
+    """Convolve with a kernel that spans every lag. scipy.signal takes 0.6 s to import."""
+    size, (rows, columns) = [fft.next_fast_len(n, True) for n in kernel.shape], values.shape
+    wrapped = fft.irfft2(fft.rfft2(values, size) * fft.rfft2(kernel, size), size)
+    return np.asarray(wrapped[rows - 1 : 2 * rows - 1, columns - 1 : 2 * columns - 1])
 
 
 @dataclass
@@ -103,8 +110,8 @@ class MassRadius:
         offsets = np.stack(np.meshgrid(*lags, indexing="ij"), axis=-1)
         squares = np.sum(offsets @ np.linalg.inv(kernel) * offsets, axis=-1)
         narrow, wide = (
-            np.maximum(fftconvolve(counts, shape, "same"), 0)
-            / np.maximum(fftconvolve(np.outer(*inside), shape, "same"), 1e-9)
+            np.maximum(_smoothed(counts, shape), 0)
+            / np.maximum(_smoothed(np.outer(*inside), shape), 1e-9)
             for shape in (np.exp(-squares / 2), np.exp(-squares / 4))
         )
         density = narrow * np.minimum(narrow / (wide + 1e-12), 2)

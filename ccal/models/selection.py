@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from scipy.interpolate import RegularGridInterpolator
 
 from ccal.errors import CcalError
 from ccal.kernels.curves import MASS_GRID, MASS_STEP
@@ -24,6 +23,8 @@ class Selection(NamedTuple):
 
     @classmethod
     def of(cls, priors: list[MassPrior], detection: xr.DataArray) -> "Selection":
+        from scipy.interpolate import RegularGridInterpolator  # a slow import, seldom needed
+
         if set(detection.dims) != {"mass_1", "mass_2"} or not (detection >= 0).all():
             raise CcalError("give the chance of detection along mass_1 and mass_2, with no gaps")
         detection = detection.transpose("mass_1", "mass_2").sortby(["mass_1", "mass_2"])

@@ -1,7 +1,6 @@
 """The chance that a network detects a binary of given masses, from simulated detections."""
 
 import numpy as np
-from scipy.interpolate import RegularGridInterpolator
 
 from ccal.kernels.types import Floats
 from ccal.models.cosmology import DEFAULT_COSMOLOGY, redshift_at
@@ -21,6 +20,8 @@ def detection_chances(network: Network, threshold: float, farthest: float) -> Fl
 
     The same skies and orientations serve every pair, so that their noise cancels in ratios.
     """
+    from scipy.interpolate import RegularGridInterpolator  # a slow import, seldom needed
+
     drawn = draw_circumstances(ORIENTATIONS, 0)
     antennas = Antennas(network, MERGER_TIME)
     patterns = antennas.patterns(antennas.direction(drawn["ra"], drawn["dec"]))

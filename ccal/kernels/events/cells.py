@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ccal.kernels.compile import fast_kernel, helper, kernel
+from ccal.kernels.compile import fast_inner, helper, inner, kernel
 from ccal.kernels.types import Floats, Integers
 
 MAX_CELLS = 96
@@ -33,7 +33,7 @@ def squash(x: float) -> float:
     return x / (1 + abs(x))
 
 
-@fast_kernel
+@fast_inner
 def centre_and_spread(values: Floats, weight: Floats) -> tuple[float, float]:
     """The mean, and a Gaussian's sigma from the mean deviation, which strays barely move."""
     total, centre, deviation = 0.0, 0.0, 0.0
@@ -46,7 +46,7 @@ def centre_and_spread(values: Floats, weight: Floats) -> tuple[float, float]:
     return centre, max(1.2533 * deviation / total, 1e-7 * abs(centre))
 
 
-@kernel
+@inner
 def value_range(values: Floats) -> tuple[float, float]:
     low = high = values[0]
     for i in range(values.size):

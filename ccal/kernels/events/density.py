@@ -7,7 +7,7 @@ sparse tails are smoothed the most, and edges and priors enter exactly, through 
 
 import numpy as np
 
-from ccal.kernels.compile import fast_kernel
+from ccal.kernels.compile import fast_inner
 from ccal.kernels.types import Floats
 
 BAND = 4  # a banded symmetric matrix M is held as band[i, d] = M[i, i - d]
@@ -16,7 +16,7 @@ UNDERSMOOTHING = 16.0  # relax the best penalty, so that bias stays below noise 
 BIAS_SHARE = 0.5  # of the bias that the best penalty would leave
 
 
-@fast_kernel
+@fast_inner
 def _third_differences(nodes: Floats) -> Floats:
     """Rows whose squared products with f sum to the integral of f'''^2."""
     rows = np.empty((nodes.size - 3, BAND))
@@ -30,7 +30,7 @@ def _third_differences(nodes: Floats) -> Floats:
     return rows
 
 
-@fast_kernel
+@fast_inner
 def _factorise(penalty: Floats, stiffness: float, mean: Floats, factor: Floats) -> None:
     """L D L' of diag(mean) + stiffness * penalty, with 1 / D in place of L's unit diagonal."""
     for i in range(mean.size):
@@ -45,7 +45,7 @@ def _factorise(penalty: Floats, stiffness: float, mean: Floats, factor: Floats) 
         factor[i, 1], factor[i, 2], factor[i, 3] = l1, l2, l3
 
 
-@fast_kernel
+@fast_inner
 def _solve(factor: Floats, vector: Floats) -> None:
     """Solve in place. `factor` ends with three rows of zeros."""
     x1 = x2 = x3 = 0.0
@@ -59,7 +59,7 @@ def _solve(factor: Floats, vector: Floats) -> None:
         vector[i] = x1
 
 
-@fast_kernel
+@fast_inner
 def _objective(
     f: Floats, data: Floats, rows: Floats, stiffness: float, mean: Floats, gradient: Floats
 ) -> float:
@@ -79,7 +79,7 @@ def _objective(
     return value
 
 
-@fast_kernel
+@fast_inner
 def _maximise(
     f: Floats, data: Floats, rows: Floats, penalty: Floats, stiffness: float, factor: Floats
 ) -> float:
@@ -114,7 +114,7 @@ def _maximise(
     return float(value + (np.log(volume) - 3 * np.log(stiffness)) / 2)
 
 
-@fast_kernel
+@fast_inner
 def _variance(factor: Floats, mean: Floats, square_counts: Floats) -> Floats:
     """Variance of f: the sandwich estimate for noise, and the penalty's share for bias."""
     size = mean.size
@@ -139,7 +139,7 @@ def _variance(factor: Floats, mean: Floats, square_counts: Floats) -> Floats:
     return variance
 
 
-@fast_kernel
+@fast_inner
 def fit_log_density(nodes: Floats, data: Floats) -> tuple[Floats, Floats]:
     """Return f at the nodes and its variance, the penalty chosen by marginal likelihood.
 

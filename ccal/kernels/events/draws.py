@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ccal.kernels.compile import helper, kernel
+from ccal.kernels.compile import helper, inner, kernel
 from ccal.kernels.curves import Curves, value_at
 from ccal.kernels.events.cells import MEAN, Cells
 from ccal.kernels.events.posterior import radius_scatter
@@ -20,7 +20,7 @@ def _first_above(cumulative: Floats, start: int, stop: int, target: float) -> in
     return start
 
 
-@kernel
+@inner
 def _running_totals(terms: Floats, curves: Curves) -> Floats:
     """Cumulative terms in the order (column, cell), restarting at each EoS."""
     cell_count = terms.shape[0]
@@ -34,7 +34,7 @@ def _running_totals(terms: Floats, curves: Curves) -> Floats:
     return running
 
 
-@kernel
+@inner
 def _sort_by_cell(cells: Cells) -> tuple[Floats, Integers]:
     """Rows of (both masses, weight, running weight within the cell), and each cell's first row."""
     starts = np.zeros(cells.total.size + 1, np.int64)

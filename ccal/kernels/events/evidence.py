@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ccal.kernels.compile import helper, kernel
+from ccal.kernels.compile import helper, inner, kernel
 from ccal.kernels.curves import Curves, locate
 from ccal.kernels.events.cells import HIGH, LOW, MEAN, Cells, centre_and_spread
 from ccal.kernels.events.likelihood import CELL_BANDWIDTH, NODES, Likelihood
@@ -66,7 +66,7 @@ def supported_share(
         out[k] = share[k] * below_maximum * above_minimum
 
 
-@kernel
+@inner
 def _sum_over_cells(
     cells: Cells, stars: tuple[int, int], likelihood: Likelihood, curves: Curves
 ) -> Floats:

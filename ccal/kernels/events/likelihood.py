@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ccal.kernels.compile import fast_kernel, shared
+from ccal.kernels.compile import fast_inner, fast_kernel, shared
 from ccal.kernels.events.cells import MEAN, Cells, centre_and_spread, squash
 from ccal.kernels.events.density import fit_log_density
 from ccal.kernels.events.tidal_priors import (
@@ -58,7 +58,7 @@ def generic_tilde(mass_1: Any, mass_2: Any, black_hole: bool) -> Any:
     return first + b / (mass_2**5 * (1 + mass_2**3 / 7) ** 2)
 
 
-@fast_kernel
+@fast_inner
 def _cell_axes(cells: Cells, tilde: Floats, black_hole: bool) -> Floats:
     """For each cell: the y of a unit Lambda1, of a unit Lambda2, and of the generic EoS.
 
@@ -78,7 +78,7 @@ def _cell_axes(cells: Cells, tilde: Floats, black_hole: bool) -> Floats:
     return axis
 
 
-@fast_kernel
+@fast_inner
 def _observed_window(y: Floats, centre: float, sigma: float) -> tuple[float, float]:
     """The range, in sigma, over which an absence of samples means a low likelihood.
 
@@ -99,7 +99,7 @@ def _observed_window(y: Floats, centre: float, sigma: float) -> tuple[float, flo
     return (ends[0] - centre) / sigma, (ends[1] - centre) / sigma
 
 
-@fast_kernel
+@fast_inner
 def _extend_tails(log_g: Floats, variance: Floats, first: int, last: int) -> None:
     """Continue the fit outwards from its own slope, with an error as large as the drop."""
     for edge, outward, stop in ((first, -1, -1), (last, 1, NODES)):
@@ -111,7 +111,7 @@ def _extend_tails(log_g: Floats, variance: Floats, first: int, last: int) -> Non
             log_g[node], variance[node] = log_g[edge] - drop, variance[edge] + drop * drop
 
 
-@fast_kernel
+@fast_inner
 def _smooth_rows(values: Floats, window: Floats) -> Floats:
     smoothed, size = np.zeros(values.shape, np.float32), values.shape[1]
     for row in range(values.shape[0]):
@@ -125,13 +125,13 @@ def _smooth_rows(values: Floats, window: Floats) -> Floats:
     return smoothed
 
 
-@fast_kernel
+@fast_inner
 def _node_of(x: float) -> int:
     """The node whose bin holds a value that lies x sigma from the mean."""
     return int(min((squash(x / SQUASH_SIGMAS) + 1) * (NODES / 2), NODES - 1))
 
 
-@fast_kernel
+@fast_inner
 def _fit_marginal(
     counts: Floats, squares: Floats, window: tuple[float, float], prior_slope: float
 ) -> tuple[Floats, Floats, int, Floats]:
@@ -160,7 +160,7 @@ def _fit_marginal(
     return log_g, variance, first, expected
 
 
-@fast_kernel
+@fast_inner
 def _share_among_cells(
     log_g: Floats,
     counts: Floats,

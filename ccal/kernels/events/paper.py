@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ccal.kernels.compile import kernel
+from ccal.kernels.compile import inner, kernel
 from ccal.kernels.curves import Curves, locate
 from ccal.kernels.events.cells import Cells
 from ccal.kernels.events.likelihood import NODES, Likelihood
@@ -81,7 +81,7 @@ def tabulate_kde(mass: Floats, tilde: Floats, weight: Floats, lone_sample: float
     )
 
 
-@kernel
+@inner
 def _log_terms(kde: PaperKde, stars: tuple[int, int], curves: Curves) -> tuple[Floats, Floats]:
     """The log integrand and the table position, each as shape (eta node, column)."""
     columns, last = curves.share.size, kde.log_table.shape[1] - 1

@@ -6,7 +6,7 @@ EoS add up to the same bits in any order.
 
 import numpy as np
 
-from ccal.kernels.compile import fast_kernel, helper, kernel
+from ccal.kernels.compile import fast_inner, helper, inner, kernel
 from ccal.kernels.curves import MAX_RADIUS, MIN_RADIUS, Curves, locate, value_at
 from ccal.kernels.events.cells import HIGH, LOW, MEAN, Cells, value_range
 from ccal.kernels.types import Floats
@@ -17,7 +17,7 @@ MASS_BINS = 2048
 STRAIGHT_BINS, PIECES = 50, 6  # a curve that spans more bins within a slab is cut into pieces
 
 
-@kernel
+@inner
 def _column_scales(terms: Floats, curves: Curves, probability: Floats) -> Floats:
     """Factors that make each EoS's terms sum to its probability."""
     scale = np.zeros(terms.shape[1])
@@ -33,7 +33,7 @@ def _column_scales(terms: Floats, curves: Curves, probability: Floats) -> Floats
     return scale
 
 
-@fast_kernel
+@fast_inner
 def _add_cell(terms: Floats, scale: Floats, slab_1: Floats, slab_2: Floats) -> float:
     total = 0.0
     for column in range(terms.size):
@@ -64,7 +64,7 @@ def _span(end_0: float, end_1: float, blur: float) -> tuple[float, float]:
     return start, np.floor(min(max(middle + half, 0.0), RADIUS_BINS - 1.0)) + 1
 
 
-@kernel
+@inner
 def _deposit(
     weights: Floats,
     extent: Floats,
@@ -137,7 +137,7 @@ def accumulate_posterior(
                 _deposit(weights, masses, radius, curves.maximum_mass, blur, out[star], bins)
 
 
-@kernel
+@inner
 def _histogram_quantiles(histogram: Floats, start: float, step: float, levels: Floats) -> Floats:
     total, below, bin_ = histogram.sum(), 0.0, 0
     quantiles = np.full(levels.size, np.nan)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ccal.kernels.compile import helper, kernel, shared
+from ccal.kernels.compile import helper, inner, kernel, shared
 from ccal.kernels.curves import HIGHEST_MINIMUM_MASS, MASS_NODES, MAX_RADIUS, grid_stable_stars
 from ccal.kernels.matter.polytrope import polytrope_matter
 from ccal.kernels.matter.spectral import spectral_matter
@@ -36,7 +36,7 @@ def matter_of(family: int, coefficients: Floats, crust: Floats, step: float) -> 
     return polytrope_matter(coefficients, step)
 
 
-@kernel
+@inner
 def _solve(family: int, coefficients: Floats, crust: Floats, step: float) -> tuple[Floats, float]:
     """Stars up to just past the heaviest, and the greatest sound speed within that one.
 

@@ -6,7 +6,7 @@ indices below that density, up to 10^15 g/cm^3, and above.
 
 import numpy as np
 
-from ccal.kernels.compile import kernel
+from ccal.kernels.compile import inner, kernel
 from ccal.kernels.matter.structure import KILOGRAM_PER_CUBIC_METRE, LEAST_CENTRAL_PRESSURE, PASCAL
 from ccal.kernels.matter.tabulated import SURFACE_PRESSURE, matter_at, pressure_steps
 from ccal.kernels.types import Floats
@@ -23,7 +23,7 @@ _JOINS = np.log(
 _FIRST_PRESSURE = np.log(PASCAL * _FIRST_CONSTANT * 2.44033979e10 ** _CRUST_INDEX[0])
 
 
-@kernel
+@inner
 def _corners(coefficients: Floats) -> tuple[Floats, Floats]:
     """ln rho and ln p at the corners of the broken line, from the surface to the top."""
     x, y = np.empty(9), np.empty(9)

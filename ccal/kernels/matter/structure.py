@@ -6,7 +6,7 @@ is never interpolated, density jumps fall between steps, and the loop over stars
 
 import numpy as np
 
-from ccal.kernels.compile import fast_kernel
+from ccal.kernels.compile import fast_inner, fast_kernel
 from ccal.kernels.types import Floats
 
 SOLAR_MASS_METRES = 1476.6250380501247
@@ -20,7 +20,7 @@ TOP_ENTHALPY = 1.4  # well above that at the centre of any heaviest star
 PRESSURE, ENERGY, RATE = range(3)
 
 
-@fast_kernel
+@fast_inner
 def _slopes(
     u: float, v: float, z: float, point: tuple[float, float, float], excess: tuple[float, float]
 ) -> tuple[float, float, float]:
@@ -47,7 +47,7 @@ def _slopes(
     return 2 * u * log_radius, (e - v) * log_radius, dz * log_radius
 
 
-@fast_kernel
+@fast_inner
 def _excess(matter: Floats, step: int) -> tuple[float, float]:
     """The share of a step's enthalpy that dh = dp / (e + p) does not explain, and that times de/dp.
 
@@ -60,7 +60,7 @@ def _excess(matter: Floats, step: int) -> tuple[float, float]:
     return share, share * (e[2] - e[0]) / max(p[2] - p[0], 1e-3 * expected)
 
 
-@fast_kernel
+@fast_inner
 def _leave_centre(matter: Floats, step: int) -> tuple[float, float, float]:
     """Series solution across the step at whose top a star has its centre."""
     p, e, rate = matter[PRESSURE, step], matter[ENERGY, step], matter[RATE, step]
@@ -72,7 +72,7 @@ def _leave_centre(matter: Floats, step: int) -> tuple[float, float, float]:
     return u, v, y - 4 * np.pi * u * e[0] / (v + 4 * np.pi * u * p[0])
 
 
-@fast_kernel
+@fast_inner
 def _deformability(c: float, y: float) -> float:
     """Lambda = (2/3) k2 / C^5 from the compactness and y outside the surface (Hinderer 2008)."""
     shape = (1 - 2 * c) ** 2 * (2 - y + 2 * c * (y - 1))
