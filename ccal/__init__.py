@@ -9,6 +9,7 @@ from ccal.version import __version__
 if TYPE_CHECKING:
     from ccal import plots
     from ccal.steps.combine import combine
+    from ccal.steps.demo import demo
     from ccal.steps.eos import load_eos
     from ccal.steps.ingest import event_samples, ingest
     from ccal.steps.report import report
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "bayes_factors": "tables.ranking",
     "combine": "steps.combine",
+    "demo": "steps.demo",
     "detection_probability": "steps.simulate",
     "event_samples": "steps.ingest",
     "evidence": "steps.run",
@@ -42,6 +44,7 @@ __all__ = [
     "__version__",
     "bayes_factors",
     "combine",
+    "demo",
     "detection_probability",
     "event_samples",
     "evidence",

@@ -1,6 +1,8 @@
 """`ccal simulate` as users meet it: populations, their own files, and resuming."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -248,3 +250,20 @@ def test_a_bad_network_names_the_key(tmp_path, text, message):
 def test_bad_options(options, message):
     with pytest.raises(CcalError, match=message):
         ccal.simulate(**{"network": "O5", "eos": "SLy"} | options)
+
+
+def test_a_plain_script_simulates_on_several_processes(tmp_path):
+    """With no client, and no guard around the script's body."""
+    (tmp_path / "script.py").write_text(
+        "import resource, ccal\n"
+        "print(ccal.simulate('ECC', 'SLy', events=4).sizes['event'])\n"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime > 1)"
+    )
+    printed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True)
+    assert printed.split() == ["4", "True"]
+
+
+def test_a_curve_given_as_a_network_shows_the_file_to_write(tmp_path):
+    (tmp_path / "mine.txt").write_text("10 1e-23\n2000 1e-23\n")
+    with pytest.raises(CcalError, match=r"site: Hanford, asd: mine\.txt"):
+        ccal.simulate(tmp_path / "mine.txt", "SLy")

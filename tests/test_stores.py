@@ -95,3 +95,10 @@ def test_other_things_are_not_mistaken_for_stores(eos, tmp_path):
     ):
         with pytest.raises(ccal.CcalError, match=message):
             ccal.open_store(tmp_path / name)
+
+
+def test_a_set_is_solved_once_in_memory_or_into_a_store(tmp_path):
+    assert not ccal.load_eos("spectral:20").chunks
+    assert ccal.load_eos("spectral:100001").chunks
+    added = [ccal.load_eos("spectral:20", to=tmp_path / "eos").attrs["added"] for _ in range(2)]
+    assert added == [20, 0]

@@ -63,14 +63,13 @@ def ingest(paths: list[str], to: str, where: Where, **options: Any) -> None:
         tables.print_table(events.isel(event=slice(total - added, None)), most=10)
 
 
-def eos(sources: list[str], to: str, where: Where, overwrite: bool, **options: Any) -> None:
+def eos(sources: list[str], to: str, where: Where, **options: Any) -> None:
     with _computing("Solving", where, to):
-        dataset = ccal.load_eos(sources, **options)
-        written = overwrite or not stores.is_current(to, dataset.attrs)
-        stored = stores.save(dataset, to, overwrite=overwrite) if written else stores.open_store(to)
+        stored = ccal.load_eos(sources, to=to, **options)
     _say_remarks(stored)
-    say(f"{to} {'now' if written else 'already'} holds these {stored.sizes['eos']:,} EoS.")
-    tables.print_table(stored, most=10)
+    holds = "now holds" if stored.attrs["added"] else "already holds"
+    say(f"{to} {holds} these {stored.sizes['eos']:,} EoS.")
+    tables.print_table(stored, most=30 if stored.sizes["eos"] <= 30 else 10)
 
 
 def run(
@@ -88,7 +87,7 @@ def run(
     if unknown := set(exclude) - set(events.event.values):
         raise CcalError(f"{events_path} has no event {listing(sorted(unknown))} to exclude")
     inputs = events.drop_sel(event=exclude), stores.open_store(eos_path, "eos")
-    planned = RunIntoStore(Run(*inputs, **options, chunks={}), to, overwrite)
+    planned = RunIntoStore(Run(*inputs, **options), to, overwrite)
     count, eos_count = inputs[0].sizes["event"], inputs[1].sizes["eos"]
     if planned.held == count:
         say(f"{to} already holds these results.")
@@ -174,14 +173,8 @@ def report(path: str, to: str, **options: Any) -> None:
 
 
 def demo(folder: str) -> None:
-    events, eos, results = (f"{folder}/{kind}.zarr" for kind in ("events", "eos", "results"))
-    say("Simulating twelve SLy binaries in ET and CE. The first run also compiles the kernels.")
+    say("Simulating twelve SLy binaries in ET and CE, and recovering their radii.")
     with _computing("Running", Where(), folder, is_large=True):
-        detected = ccal.simulate("ECC", "SLy", events=12, to=events)
-        spectral = ccal.load_eos("spectral:2000")
-        if not stores.is_current(eos, spectral.attrs):
-            stores.save(spectral, eos)
-        priors = ["double-gaussian", "uniform"]
-        ccal.run(detected, stores.open_store(eos), mass_prior=priors, to=results)
-    tables.print_table(stores.open_store(results).isel(mass_prior=[0]))
-    report(results, f"{folder}/report.html")
+        results = ccal.demo(folder)
+    tables.print_table(results.isel(mass_prior=[0]))
+    say(f"Wrote {folder}/report.html.")

@@ -128,7 +128,9 @@ def eos(
     """Solve or read a set of equations of state."""
     from ccal.cli import commands
 
-    commands.eos(sources, to, where, overwrite, seed=seed, conditioned_on=conditioned_on or ())
+    commands.eos(
+        sources, to, where, overwrite=overwrite, seed=seed, conditioned_on=conditioned_on or ()
+    )
 
 
 @app.command(epilog="Example: ccal run stores/events.zarr --eos stores/eos.zarr --draws 10000")

@@ -25,9 +25,11 @@ def _bar(label: str) -> Iterator[Any]:
 
         def update(done: int, total: int) -> None:
             start, stop = dask.config.get("ccal.progress-span", (0, 1))  # of a job done in waves
-            progress.update(task, completed=start + (stop - start) * done / total, total=1)
+            share = start + (stop - start) * done / total
+            progress.update(task, completed=0.99 * share, total=1)  # at 100% its clock would stop
 
         yield update
+        progress.update(task, completed=1, total=1)
 
 
 @contextmanager
@@ -47,7 +49,6 @@ def on_threads(label: str) -> Iterator[None]:
 
     with _bar(label) as update, Callback(posttask=after_task), locally():
         yield
-        update(1, 1)
 
 
 class _ClientOnly(partial[Any]):
@@ -83,4 +84,3 @@ def on_cluster(label: str, client: Any) -> Iterator[None]:
 
     with _bar(label) as update, dask.config.set(scheduler=_ClientOnly(compute)):
         yield
-        update(1, 1)

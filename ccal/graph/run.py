@@ -4,9 +4,7 @@ samples -> tabulate-likelihood -> evidence -> weigh-eos -> sum-posterior -> quan
 EoS     -> arrange-curves     ---^                     \\-> draw-stars
 """
 
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
 from typing import Any, cast
@@ -21,6 +19,7 @@ from dask.task_spec import TaskRef
 from ccal.datasets.variables import CURVES, PERCENTILES, QUANTILES, TEXT
 from ccal.errors import CcalError
 from ccal.graph import run_tasks
+from ccal.graph.schedulers import current_client
 from ccal.graph.tasks import Graph, batch_size, chunk_sizes
 from ccal.kernels.curves import lay_out_curves
 from ccal.models.events import EVENT_INPUTS, build_models, sample_inputs
@@ -75,10 +74,7 @@ def _events_per_task(events: xr.Dataset, eos_count: int, prior_count: int) -> in
 
 def events_per_wave(events: xr.Dataset, eos_count: int, plan: Plan) -> int:
     """Enough tasks to keep the cluster busy, and no more, so that memory stays flat."""
-    threads = CPU_COUNT
-    if "distributed" in sys.modules:
-        with suppress(ValueError):
-            threads = sum(sys.modules["distributed"].get_client().nthreads().values())
+    threads = sum(client.nthreads().values()) if (client := current_client()) else CPU_COUNT
     per_task = plan.chunks.get("event") or _events_per_task(events, eos_count, len(plan.priors))
     return int(
         dask.config.get("ccal.events-per-wave", None)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from ccal.datasets.variables import INJECTED
 from ccal.errors import CcalError
 from ccal.files.places import Location, Place, place, remove
 from ccal.graph.ingest import events_dataset, read_jobs
+from ccal.graph.schedulers import on_processes
 from ccal.graph.tasks import compute_each, in_batches
 from ccal.kernels.curves import MASS_GRID
 from ccal.readers.posteriors.jobs import Job
@@ -27,6 +28,7 @@ from ccal.version import __version__
 
 LOWEST_THRESHOLD = 8.0  # below it, no signal at all explains the data about as well
 SNRS_PER_TASK = 1000
+FEW_EVENTS = 3  # are sampled before other processes would have started
 PLOTTED_FREQUENCIES = np.geomspace(3, 4096, 800)
 
 
@@ -142,7 +144,9 @@ def estimate_all(plans: Sequence[tuple[Simulation, Place, int]]) -> None:
     ]
     work = [(plan.binaries[i], plan.how, path) for plan, i, path in pending]
     networks = [plan.network for plan, _, _ in pending]
-    problems = compute_each("sample-posterior", estimate, work, networks)
+    are_slow = any(plan.how.sampler == "dynesty" for plan, _, _ in pending)
+    with on_processes() if len(work) > (1 if are_slow else FEW_EVENTS) else nullcontext():
+        problems = compute_each("sample-posterior", estimate, work, networks)
     for (plan, i, _), problem in zip(pending, problems, strict=True):
         if problem:
             plan.failures[i] = problem

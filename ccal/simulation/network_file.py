@@ -102,6 +102,12 @@ def load_network(choice: str) -> Network:
         known = listing(detectors.NETWORK_NAMES)
         raise CcalError(f"the network {choice} is neither a YAML file nor one of {known}")
     with about(shown(choice)):
+        if file_name(choice).lower().endswith((".txt", ".dat", ".csv")):
+            raise CcalError(
+                "a network is a YAML file that puts a curve at a site. Write "
+                f"`detectors: [{{site: Hanford, asd: {file_name(choice)}}}]` in one, with psd "
+                "in place of asd for a power spectrum"
+            )
         given, found = read_document(choice, _NetworkFile), list[Detector]()
         for one in given.detectors:
             file = beside(choice, one.asd or one.psd or "")

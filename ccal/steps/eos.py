@@ -11,11 +11,13 @@ from typing import Any
 
 import xarray as xr
 
+from ccal import stores
 from ccal.datasets.fingerprints import fingerprint
 from ccal.datasets.identity import events_named
 from ccal.datasets.labelling import labelled
 from ccal.errors import CcalError, listing
 from ccal.files.paths import is_url
+from ccal.files.places import Location
 from ccal.graph.eos import drawn_part, joined_parts, solve_entries, solved_part
 from ccal.kernels.curves import MASS_GRID
 from ccal.models.eos import (
@@ -27,19 +29,38 @@ from ccal.readers.eos import lvc_set
 from ccal.readers.eos.finding import Entry, find_entries
 from ccal.steps.arguments import as_list, check_seed
 
+MOST_IN_MEMORY = 100_000  # 0.3 GB
+
 Source = str | os.PathLike[str]
 
 
 def load_eos(
-    sources: Source | Sequence[Source], *, seed: int = 0, conditioned_on: Sequence[str] = ()
+    sources: Source | Sequence[Source],
+    *,
+    seed: int = 0,
+    conditioned_on: Sequence[str] = (),
+    to: Location | None = None,
+    overwrite: bool = False,
 ) -> xr.Dataset:
-    """Solve or read a set of EoS, in the order given.
+    """Solve or read a set of EoS, in the order given, in memory or into the store `to`.
 
     A source is a name (`SLy`), `spectral:N`, `polytrope:N`, `lvc-gw170817`, or a file, folder,
-    glob or archive. Prior draws are lazy. Any EoS that cannot be used is left out and listed,
-    with its reason, in the attribute `rejected`. `conditioned_on` names events that already
-    went into choosing the set, so that `run` refuses to count them again.
+    glob or archive. Any EoS that cannot be used is left out and listed, with its reason, in the
+    attribute `rejected`. `conditioned_on` names events that already went into choosing the set,
+    so that `run` refuses to count them again. Over 100,000 prior draws stay lazy without `to`.
     """
+    eos = lazy_eos(sources, seed, conditioned_on)
+    if to is None:
+        return eos.compute() if eos.sizes["eos"] <= MOST_IN_MEMORY else eos
+    if not overwrite and stores.is_current(to, eos.attrs):
+        return stores.open_store(to).assign_attrs(added=0)
+    return stores.save(eos, to, overwrite=overwrite).assign_attrs(added=eos.sizes["eos"])
+
+
+def lazy_eos(
+    sources: Source | Sequence[Source], seed: int, conditioned_on: Sequence[str] = ()
+) -> xr.Dataset:
+    """Files are read at once, and prior draws are left for later."""
     check_seed(seed)
     given = as_list(sources)
     parts: list[dict[str, Any]] = []

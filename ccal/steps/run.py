@@ -58,7 +58,7 @@ def run(
     The result is lazy if either input is backed by Dask. With `to` it is written to that store
     instead, in waves that resume if interrupted, and only for events that the store lacks.
     """
-    planned = Run(events, eos, mass_prior, method, eos_prior, draws, seed, chunks or {})
+    planned = Run(events, eos, mass_prior, method, eos_prior, draws, seed, chunks)
     if to is not None:
         RunIntoStore(planned, to, overwrite).write()
         return stores.open_store(to)
@@ -70,7 +70,7 @@ def evidence(
     events: xr.Dataset, eos: xr.Dataset, *, mass_prior: MassPriors = "pe", method: str = "default"
 ) -> xr.Dataset:
     """Only the evidence matrix of `run`, with its errors and the effective sample sizes."""
-    results = Run(events, eos, mass_prior, method, "equal", 0, 0, {}).results()
+    results = Run(events, eos, mass_prior, method).results()
     matrix = results[["log_evidence", "log_evidence_error", "effective_sample_size"]]
     return matrix if _is_lazy(events, eos) else matrix.compute()
 
@@ -115,16 +115,16 @@ class Run:
         eos: xr.Dataset,
         mass_prior: MassPriors,
         method: str,
-        eos_prior: EosPrior,
-        draws: int,
-        seed: int,
-        chunks: Mapping[str, int],
+        eos_prior: EosPrior = "equal",
+        draws: int = 0,
+        seed: int = 0,
+        chunks: Mapping[str, int] | None = None,
     ) -> None:
         self.events, self.eos = events, eos = require(events, "events"), require(eos, "eos")
         priors, self._probabilities, eos_prior_name = check_settings(
             eos, mass_prior, method, eos_prior
         )
-        self.plan = Plan(priors, method, int(draws), int(seed), chunks)
+        self.plan = Plan(priors, method, int(draws), int(seed), chunks or {})
         _check_inputs(events, eos, self.plan)
         is_whole_draw = eos.attrs.get("drawn") == eos.sizes["eos"]
         settings = {

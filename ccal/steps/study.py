@@ -3,36 +3,28 @@
 import os
 import re
 from collections.abc import Sequence
-from itertools import product
-from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from ccal import stores
-from ccal.datasets.fingerprints import events_fingerprint, fingerprint
-from ccal.datasets.labelling import labelled, require
-from ccal.datasets.variables import RUN_DIMS, TEXT
+from ccal.datasets.fingerprints import events_fingerprint
 from ccal.errors import CcalError, about, listing
 from ccal.files.documents import read_document
 from ccal.files.paths import beside, expand, is_url, shown
 from ccal.files.places import Location, Place, is_vacant, place, remove, write_whole
 from ccal.graph.ingest import events_dataset, read_jobs
-from ccal.graph.study import Key, every_binary, stack_runs
 from ccal.readers.posteriors.jobs import plan_jobs
 from ccal.readers.posteriors.manifest import listed_in
 from ccal.readers.posteriors.settings import Settings
 from ccal.readers.study_file import Simulate, StudyFile
 from ccal.simulation.catalogue import Simulation, simulate_into
-from ccal.steps.eos import Source, load_eos
+from ccal.steps.eos import Source, lazy_eos
 from ccal.steps.report import report
-from ccal.steps.run import check_settings, run
+from ccal.steps.run import check_settings
 from ccal.steps.simulate import binaries, estimation, injected_stars
-from ccal.version import __version__
+from ccal.steps.study_runs import StudyRuns
 
 OBSERVED = ("observed", "unknown")  # the network and the injected EoS of real events
-EVENTS_PER_TASK = 24
-Events = dict[tuple[str, str], xr.Dataset]
 
 
 def study(
@@ -58,7 +50,7 @@ def study(
         }
     sources = eos or [_located(location, source) for source in plan.eos]
     with about("" if eos else f"{shown(location)}: eos (which --eos overrides)"):
-        eos_set = load_eos(sources, seed=plan.seed)
+        eos_set = lazy_eos(sources, plan.seed)
     for name, settings in analyses.items():  # before hours of simulation, not after
         with about(f"{shown(location)}: analyses: {name}"):
             check_settings(eos_set, priors, **settings)
@@ -76,18 +68,19 @@ def study(
             with about(f"{shown(location)}: posteriors"):
                 events = {OBSERVED: _observed(plan, start, folder / "events.zarr")}
         held = stores.held_at(folder / "study.zarr", "study")
-        eos_set = stores.open_store(folder / "eos.zarr")
-        results, computed = _analysed(plan, events, eos_set, priors, analyses, held)
-        if changed := not stores.is_current(folder / "study.zarr", results.attrs):
+        runs = StudyRuns(
+            plan, events, stores.open_store(folder / "eos.zarr"), priors, analyses, held
+        )
+        if changed := not stores.is_current(folder / "study.zarr", runs.attributes):
             stores.check_destination(folder / "study.zarr", "study", overwrite=True)
             remove(folder / "report.html")  # so that none is ever out of date
-            stores.create(results, folder / "study.zarr", scratch)
+            stores.create(runs.stacked(), folder / "study.zarr", scratch)
         results = stores.open_store(folder / "study.zarr")
         if changed or not ((folder / "report.html").exists() and (folder / "figures").exists()):
             for old in (folder / "figures").glob("figure-*.p[dn][fg]"):
                 remove(old)
             report(results, folder / "report.html", figures=folder / "figures")
-    return results.assign_attrs(computed=computed)
+    return results.assign_attrs(computed=runs.new_count)
 
 
 def _located(location: str, name: str) -> str:
@@ -142,44 +135,3 @@ def _observed(plan: StudyFile, location: str, path: Place) -> xr.Dataset:
             stores.check_destination(path, "events", overwrite=True)
             stores.create(events, path, scratch)
     return stores.open_store(path)
-
-
-def _analysed(
-    plan: StudyFile,
-    events: Events,
-    eos: xr.Dataset,
-    priors: list[str],
-    analyses: dict[str, dict[str, str]],
-    held: xr.Dataset | None,
-) -> tuple[xr.Dataset, int]:
-    """The lazy study, which reads any run that `held` has; and how many runs it computes."""
-    networks, truths = (list(dict.fromkeys(names)) for names in zip(*events, strict=True))
-    labels = dict(zip(RUN_DIMS, (list(analyses), networks, truths), strict=True))
-    earlier = {} if held is None else {v: k for k, v in held.run_fingerprint.to_series().items()}
-    runs: dict[Key, xr.Dataset] = {}
-    digests, described = [], {}
-    for key in product(*labels.values()):
-        options: dict[str, Any] = analyses[key[0]] | {"chunks": {"event": EVENTS_PER_TASK}}
-        with about(listing(key)):
-            results = run(events[key[1], key[2]], eos, mass_prior=priors, **options)
-        digests.append(fingerprint(results.attrs["fingerprint"], __version__))
-        described[key[0]] = {name: results.attrs[name] for name in ("method", "eos_prior")}
-        runs[key] = results
-        if held is not None and digests[-1] in earlier:
-            labelled_as = dict(zip(RUN_DIMS, earlier[digests[-1]], strict=True))
-            runs[key] = require(held.sel(labelled_as), "results")
-    first = next(iter(events.values()))
-    names = (first.injection if plan.simulate else first.event).values.tolist()
-    arrays = stack_runs(runs, labels, names)
-    arrays["run_fingerprint"] = np.array(digests, TEXT).reshape([*map(len, labels.values())])
-    attributes = {
-        name: results.attrs[name]
-        for name in ("mass_priors", "conditioned_on", "eos_drawn_from", "eos_fingerprint")
-    }
-    attributes |= {"name": plan.name, "seed": plan.seed, "analyses": described}
-    if plan.simulate:
-        arrays |= every_binary([[events[n, t] for t in truths] for n in networks])
-        attributes |= {key: first.attrs[key] for key in ("sampler", "noise", "threshold")}
-    digest = fingerprint(digests, labels, names, attributes)
-    dataset = labelled("study", arrays, **attributes, fingerprint=digest)
-    return dataset, sum(digest not in earlier for digest in digests)
