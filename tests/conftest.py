@@ -14,6 +14,7 @@ from tests.closed_form import ClosedFormEvent
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "data"
+PUBLIC_DATA = ROOT.parent / "shared" / "data"
 PRIORS = {"tidal_prior": "components", "pe_mass_prior": "components"}
 TYPICAL = ClosedFormEvent(1.2, 0.9, 0.07, 400, 90, 0.1, 300)
 
@@ -42,10 +43,9 @@ def command(*arguments, cwd, status=0, **environment):
 
 @pytest.fixture(scope="session")
 def shared():
-    folder = ROOT.parent / "shared" / "data"
-    if not folder.is_dir():
+    if not PUBLIC_DATA.is_dir():
         pytest.skip("the public data in ../shared/data is absent")
-    return folder
+    return PUBLIC_DATA
 
 
 @pytest.fixture(scope="session")

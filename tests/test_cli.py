@@ -12,6 +12,7 @@ from distributed import LocalCluster
 import ccal
 from ccal.cli import cluster
 from ccal.cli.config import read_config
+from ccal.cli.dashboard import dashboard_link
 from ccal.cli.where import Where
 from tests.conftest import ROOT, command, sample
 
@@ -118,7 +119,7 @@ def test_a_local_cluster_listens_on_loopback_only(workers):
         sockets = [s for member in family for s in member.net_connections() if s.status == "LISTEN"]
         assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        assert b"Dask" in opener.open(cluster.dashboard_link(client)).read()
+        assert b"Dask" in opener.open(dashboard_link(client)).read()
 
 
 def test_the_config_file_shapes_the_cluster_but_cannot_run_code(tmp_path, monkeypatch):

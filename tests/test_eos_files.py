@@ -251,3 +251,12 @@ def test_a_posterior_by_url(server, tmp_path):
     np.savez(tmp_path / "remote.npz", **sample(count=50))
     events = ccal.ingest(f"http://127.0.0.1:{server.server_port}/remote.npz?token=secret", **PRIORS)
     assert (events.event.item(), events.source.item()) == ("remote", "remote.npz")
+
+
+def test_a_table_that_stops_before_its_maximum_is_pointed_out(tmp_path):
+    sly = ccal.load_eos("SLy").isel(eos=0).dropna("mass", subset=["radius"])
+    rows = np.transpose([sly.mass, sly.radius, sly.tidal_deformability])
+    for name, top in {"whole": 3, "short": 1.7}.items():
+        np.savetxt(tmp_path / f"{name}.dat", rows[rows[:, 0] <= top], header="M R[km] Lambda")
+    (note,) = ccal.load_eos(tmp_path).attrs["notes"]
+    assert note.startswith("short (1.70 Msun): the mass is still rising")

@@ -109,15 +109,6 @@ def test_only_a_report_is_replaced(results, tmp_path):
     assert (tmp_path / "mine.html").read_text() == "my work"
 
 
-def test_bayes_factors_sum_the_events(results):
-    table = ccal.bayes_factors(results, "uniform")
-    own = results.sel(mass_prior="uniform", eos=table.index)
-    total = own.log_evidence.values.sum(axis=0, dtype=float)
-    assert table.log_bayes_factor.values == pytest.approx(total - total.max())
-    assert table.error.iloc[1] == pytest.approx(np.linalg.norm(own.log_evidence_error[:, :2]))
-    assert table.probability.values == pytest.approx(np.exp(total) / np.exp(total).sum())
-
-
 def test_plots_show_the_numbers_in_the_store(results, tmp_path):
     ax = plots.mass_radius(results, Figure().subplots(), mass_prior="uniform")
     medians = results.sel(mass_prior="uniform", quantile=0.5)

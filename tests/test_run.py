@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import dask
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from dask.utils import key_split
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 import ccal
+from ccal.kernels.tides import effective_tides
 from tests.closed_form import ClosedFormEvent
 from tests.conftest import PRIORS, TYPICAL, sample
 from tests.references import LEVELS, curves_at
@@ -179,3 +182,25 @@ def test_wrong_inputs_are_named(events, eos):
     ]:
         with pytest.raises(ccal.CcalError, match=message):
             ccal.run(*arguments, **options)
+
+
+def test_a_large_set_that_is_too_coarse_says_so(eos):
+    loud = ccal.ingest(sample(ClosedFormEvent(1.2, 0.9, 0.002, 400, 1, 0, 0, 0.05, 1e-4)), **PRIORS)
+    results = ccal.run(loud, eos)
+    assert (results.status.item(), results.effective_eos_count.item() < 10) == ("few_eos", True)
+    best = results.log_evidence.argmax("eos").item()
+    assert ccal.run(loud, eos.isel(eos=[best])).status.item() == "ok"
+
+
+def test_an_unthinned_chain_counts_for_what_it_is_worth(eos):
+    """Lambda-tilde follows an autoregression, whose correlation time is (1 + r) / (1 - r) = 19."""
+    table = pd.DataFrame(sample(count=20_000))
+    tilde, _ = effective_tides(
+        table.mass_2_source / table.mass_1_source, table.lambda_1, table.lambda_2
+    )
+    ordered = table.iloc[np.argsort(tilde.values)]
+    walk = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=len(table)))
+    tables = {"fair": table, "sorted": ordered, "chain": ordered.iloc[walk.argsort().argsort()]}
+    sizes = ccal.evidence(ccal.ingest(tables, **PRIORS), eos).effective_sample_size.values[0]
+    assert sizes[:2] == pytest.approx(20_000)
+    assert sizes[2] == pytest.approx(20_000 / 19, rel=0.4)

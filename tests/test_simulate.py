@@ -129,7 +129,7 @@ def test_a_failed_event_is_reported_and_left_out(tmp_path, sampled, monkeypatch,
     (tmp_path / "own.csv").write_text(TABLE)
     options = {"injections": tmp_path / "own.csv", "to": tmp_path / "own.zarr"}
     assert ccal.simulate("O5", "SLy", **options).event.values.tolist() == ["bns-001"]
-    commands.summary(tmp_path / "own.zarr", False, False, False, None)
+    commands.summary(tmp_path / "own.zarr", False, False, False, [])
     assert "bns-000 was detected but is left out" in capsys.readouterr().err
 
 

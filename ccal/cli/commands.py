@@ -15,8 +15,9 @@ from ccal.cli.printing import printable, say
 from ccal.cli.where import Where
 from ccal.errors import CcalError, count_of, listing
 from ccal.files.paths import is_url
-from ccal.tables.summaries import joint_events, likeliest
-from ccal.tables.text import remarks
+from ccal.tables.ranking import likeliest
+from ccal.tables.summaries import joint_events
+from ccal.tables.text import BAYES_KEY, remarks
 
 # Past this, the GIL holds threads back by more than processes take to start.
 LARGE_RUN_EVIDENCES = 20_000_000
@@ -52,6 +53,17 @@ def _computing(
             yield
 
 
+def _say_remarks(dataset: xr.Dataset) -> None:
+    for remark in remarks(dataset):
+        say(remark)
+
+
+def _without(dataset: xr.Dataset, events: list[str], path: str) -> xr.Dataset:
+    if unknown := set(events) - set(dataset.indexes.get("event", ())):
+        raise CcalError(f"{path} has no event {listing(sorted(unknown))} to exclude")
+    return dataset.drop_sel(event=events) if events else dataset
+
+
 def ingest(paths: list[str], to: str, where: Where, **options: Any) -> None:
     with _computing("Reading", where, to, [path for path in paths if not is_url(path)]):
         events = ccal.ingest(paths, to=to, **options)
@@ -83,10 +95,8 @@ def run(
 ) -> None:
     from ccal.steps.run import Run, RunIntoStore  # the other commands need not load these
 
-    events = stores.open_store(events_path, "events")
-    if unknown := set(exclude) - set(events.event.values):
-        raise CcalError(f"{events_path} has no event {listing(sorted(unknown))} to exclude")
-    inputs = events.drop_sel(event=exclude), stores.open_store(eos_path, "eos")
+    events = _without(stores.open_store(events_path, "events"), exclude, events_path)
+    inputs = events, stores.open_store(eos_path, "eos")
     planned = RunIntoStore(Run(*inputs, **options), to, overwrite)
     count, eos_count = inputs[0].sizes["event"], inputs[1].sizes["eos"]
     if planned.held == count:
@@ -119,11 +129,6 @@ def study(pipeline: str, to: str, where: Where, **options: Any) -> None:
     tables.print_table(results)
 
 
-def _say_remarks(dataset: xr.Dataset) -> None:
-    for remark in remarks(dataset):
-        say(remark)
-
-
 def combine(
     paths: list[str],
     to: str,
@@ -144,16 +149,27 @@ def combine(
 
 
 @progress.locally()
-def summary(path: str, csv: bool, bayes: bool, events: bool, mass_prior: str | None) -> None:
+def summary(
+    path: str, csv: bool, bayes: bool, events: bool, exclude: list[str], **ranking: Any
+) -> None:
     dataset = stores.open_store(path)
     _say_remarks(dataset)
-    if (mass_prior and not bayes) or (bayes and events):
-        raise CcalError("--mass-prior goes with --bayes, and --events does not")
-    if bayes:
-        ranked = likeliest if dataset.attrs["ccal_kind"] == "joint" else ccal.bayes_factors
-        (tables.print_csv if csv else tables.print_rows)(ranked(dataset, mass_prior))
+    is_joint, show = (
+        dataset.attrs["ccal_kind"] == "joint",
+        tables.print_csv if csv else tables.print_rows,
+    )
+    if (any(ranking.values()) and not bayes) or (bayes and events):
+        raise CcalError("--mass-prior and --against go with --bayes, and --events does not")
+    if is_joint and (exclude or ranking["against"]):
+        raise CcalError("--exclude and --against are for results; give `ccal combine` --exclude")
+    dataset = _without(dataset, exclude, path)
+    if bayes and is_joint:
+        show(likeliest(dataset, ranking["mass_prior"]))
+    elif bayes:
+        show(ccal.bayes_factors(dataset, **ranking))
+        say(f"Mass prior: {ranking['mass_prior'] or dataset.mass_prior.values[0]}. {BAYES_KEY}")
     elif events:
-        (tables.print_csv if csv else tables.print_rows)(joint_events(dataset))
+        show(joint_events(dataset))
     elif csv:
         tables.print_csv(ccal.summary(dataset))
     else:

@@ -19,6 +19,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a store with other contents.")]
+Exclude = Annotated[list[str] | None, Option(metavar="EVENT", help="Leave one out. Repeatable.")]
+AnyStore = Annotated[str, Argument(metavar="STORE", help="Any store that ccal wrote.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the random draws.")]
 
 
@@ -32,7 +34,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(epilog="Example: ccal demo. Each command has its own --help.")
 def _ccal(
     version: Annotated[
         bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
@@ -151,9 +153,7 @@ def run(
     ] = "equal",
     draws: Annotated[int, Option(min=0, metavar="N", help="Joint samples for each event.")] = 0,
     seed: Seed = 0,
-    exclude: Annotated[
-        list[str] | None, Option(metavar="EVENT", help="Leave an event out. Repeatable.")
-    ] = None,
+    exclude: Exclude = None,
     overwrite: Overwrite = False,
     *,
     where: Where,
@@ -192,9 +192,7 @@ def combine(
     only: Annotated[
         list[str] | None, Option(metavar="EVENT", help="A name or a pattern to keep. Repeatable.")
     ] = None,
-    exclude: Annotated[
-        list[str] | None, Option(metavar="EVENT", help="One to leave out. Repeatable.")
-    ] = None,
+    exclude: Exclude = None,
     mass_prior: Annotated[
         list[str] | None, Option(metavar="NAME|FILE", help="Repeatable. [default: all in common]")
     ] = None,
@@ -296,7 +294,7 @@ def simulate(
 
 @app.command(epilog="Example: ccal summary stores/results.zarr --csv > radii.csv")
 def summary(
-    store: Annotated[str, Argument(metavar="STORE", help="Any store that ccal wrote.")],
+    store: AnyStore,
     csv: Annotated[bool, Option("--csv", help="Print every row and column as CSV.")] = False,
     bayes: Annotated[
         bool, Option("--bayes", help="Rank the EoS of results or of a joint store.")
@@ -307,17 +305,23 @@ def summary(
     mass_prior: Annotated[
         str | None, Option(metavar="NAME", help="For --bayes. [default: the first]")
     ] = None,
+    against: Annotated[
+        str | None, Option(metavar="EOS", help="For --bayes. [default: the best]")
+    ] = None,
+    exclude: Exclude = None,
 ) -> None:
     """Print a table of what a store holds."""
     from ccal.cli import commands
 
-    commands.summary(store, csv, bayes, events, mass_prior)
+    commands.summary(
+        store, csv, bayes, events, exclude or [], mass_prior=mass_prior, against=against
+    )
 
 
 @app.command(epilog="Example: ccal verify s3://my-bucket/results.zarr")
 @computes
 def verify(
-    store: Annotated[str, Argument(metavar="STORE", help="Any store that ccal wrote.")],
+    store: AnyStore,
     *,
     where: Where,
 ) -> None:
@@ -329,7 +333,7 @@ def verify(
 
 @app.command(epilog="Example: ccal report stores/results.zarr --to report.html")
 def report(
-    store: Annotated[str, Argument(metavar="STORE", help="Any store that ccal wrote.")],
+    store: AnyStore,
     to: Annotated[
         str, Option(metavar="FILE.html", help="The page to write.")
     ] = "stores/report.html",
@@ -379,7 +383,7 @@ def study(
 def demo(
     to: Annotated[str, Option(metavar="FOLDER", help="Where its stores go.")] = "stores/demo",
 ) -> None:
-    """Simulate a dozen mergers, recover their radii and write a report, offline."""
+    """Simulate twelve mergers and recover their radii, offline."""
     from ccal.cli import commands
 
     commands.demo(to)

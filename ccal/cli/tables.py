@@ -9,7 +9,7 @@ import xarray as xr
 from ccal.cli.printing import printable
 from ccal.cli.progress import locally
 from ccal.tables.summaries import summary
-from ccal.tables.text import ERROR_KEY, cells, warnings
+from ccal.tables.text import cells, key_to, warnings
 
 MAX_ROWS = 60
 
@@ -47,7 +47,6 @@ def print_table(dataset: xr.Dataset, most: int = MAX_ROWS) -> None:
         is_run = dataset.attrs["ccal_kind"] == "results"
         table = summary(dataset.isel(event=slice(most)) if is_run else dataset)
         print_rows(table, most, dataset.status.size if is_run else 0)
-        key = "Radii are the 5% / 50% / 95% quantiles." if "status" in table else ERROR_KEY
-        notes = [key, *warnings(dataset)]
+        notes = [key_to(table), *warnings(dataset)]
     for note in notes:
         print(note)

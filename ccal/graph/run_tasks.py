@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ccal.datasets.fingerprints import fingerprint
-from ccal.datasets.variables import FEW_SAMPLES, MAX_MEAN_ERROR, PERCENTILES, QUANTILES, TEXT
+from ccal.datasets.variables import (
+    FEW_EOS,
+    FEW_SAMPLES,
+    LARGE_SET,
+    MAX_MEAN_ERROR,
+    PERCENTILES,
+    QUANTILES,
+    TEXT,
+)
 from ccal.kernels.curves import Curves
 from ccal.kernels.events.cells import MAX_CELLS
 from ccal.kernels.events.draws import draw_stars
@@ -71,8 +79,11 @@ def weigh_eos(block: ModelBlock, evidences: Sequence[Floats], facts: EosFacts) -
         result.effective_eos_count[index] = 1 / np.sum(probability**2)
         if probability[~facts.has_radius].sum() > MAX_PROBABILITY_WITHOUT_RADIUS:
             status[index] = "eos_lacks_radius"
+        elif sizes[index] < FEW_SAMPLES:
+            status[index] = "few_samples"
         else:
-            status[index] = "ok" if sizes[index] >= FEW_SAMPLES else "few_samples"
+            is_coarse = result.effective_eos_count[index] < FEW_EOS and logs.size >= LARGE_SET
+            status[index] = "few_eos" if is_coarse else "ok"
     return result
 
 

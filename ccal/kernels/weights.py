@@ -6,6 +6,8 @@ import numpy as np
 
 from ccal.kernels.types import Floats, Integers
 
+CLEAR_CORRELATION = 0.4  # between neighbouring rows; less at most doubles a variance
+
 
 def normalised(log_weight: Floats) -> Floats:
     weight = np.exp(log_weight - log_weight.max(axis=-1, keepdims=True))
@@ -35,3 +37,21 @@ def thin(log_weight: Floats, count: int, rng: np.random.Generator) -> tuple[Inte
     passed = np.floor(np.cumsum(np.minimum(weight / level, 1)) + rng.random())
     kept = rng.permutation(np.flatnonzero(np.diff(passed, prepend=0)))
     return kept, np.maximum(log_weight[kept], np.log(level) + top)
+
+
+def chain_correlation(values: Floats, weight: Floats, square_weights: Floats) -> float:
+    """By how much an unthinned chain raises the variance of the mean, beyond its repeated rows.
+
+    It sums the autocovariance up to its first zero. One that lasts for a tenth of the rows means
+    that they were sorted.
+    """
+    deviation = values - values @ weight
+    terms = weight * deviation
+    if terms[1:] @ terms[:-1] <= CLEAR_CORRELATION * (terms @ terms):
+        return 1.0
+    spectrum = abs(np.fft.rfft(terms, 2 * terms.size)) ** 2
+    covariance = np.fft.irfft(spectrum)[: terms.size // 10]
+    if not (ends := np.flatnonzero(covariance <= 0)).size:
+        return 1.0
+    variance = 2 * covariance[: ends[0]].sum() - covariance[0]
+    return max(float(variance / (square_weights @ deviation**2)), 1.0)

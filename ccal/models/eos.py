@@ -7,7 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ccal.errors import CcalError
-from ccal.kernels.curves import HIGHEST_MINIMUM_MASS, MASS_NODES, RADIUS, grid_stable_stars
+from ccal.kernels.curves import (
+    HIGHEST_MINIMUM_MASS,
+    MASS_GRID,
+    MASS_NODES,
+    MASS_STEP,
+    RADIUS,
+    TIDAL,
+    grid_stable_stars,
+)
 from ccal.kernels.matter import families
 from ccal.kernels.matter.polytrope import polytropes_from_cube
 from ccal.kernels.matter.spectral import spectral_from_cube
@@ -20,6 +28,7 @@ FAMILIES = {
     "polytrope": (families.POLYTROPE, polytropes_from_cube),
 }
 DRAWS_PER_STREAM = 512  # fixed, so that a seed's draws do not depend on chunks or on N
+GENTLE_SLOPE = -10.0  # d ln Lambda / d ln m, as at nine tenths of a typical maximum mass
 _NO_STARS = "it has no stable stars above 0.5 Msun with radii of 5 to 25 km; check its values"
 
 
@@ -63,6 +72,18 @@ def grid_stars(stars: Floats) -> tuple[Floats, float, float]:
     if no_radius:
         gridded[RADIUS::2] = np.nan
     return gridded, minimum, maximum
+
+
+def ending_early(batch: Solved) -> list[str]:
+    """At a true maximum of the mass, d ln Lambda / d ln m diverges."""
+    last = np.searchsorted(MASS_GRID, batch.limits[1]) - 1
+    before, after = (batch.gridded[TIDAL, np.arange(last.size), last - i] for i in (1, 0))
+    slopes = np.log(after / before) * MASS_GRID[last] / MASS_STEP
+    return [
+        f"{batch.names[i]} ({batch.limits[1, i]:.2f} Msun)"
+        for i in np.flatnonzero(slopes > GENTLE_SLOPE)
+        if batch.family[i] != "library"
+    ]
 
 
 def solve_coefficients(source: Coefficients, names: list[str]) -> Solved:

@@ -22,6 +22,7 @@ from ccal.kernels.events.tidal_priors import (
 )
 from ccal.kernels.tides import effective_tides, tilde_coefficients
 from ccal.kernels.types import Floats
+from ccal.kernels.weights import chain_correlation
 from ccal.models.mass_priors import MassPrior, prior_ratio
 from ccal.models.prior_bounds import bounds_reached, check_support
 
@@ -119,6 +120,7 @@ def _model(
         return None, 0.0
     weight = weight / weight.sum()
     squares = distinct_square_weights(mass, tilde, weight)
+    squares *= chain_correlation(tilde, weight, squares)
     effective = float(1 / squares.sum())
     if effective < MIN_EFFECTIVE_SAMPLES:
         return None, effective

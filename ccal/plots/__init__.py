@@ -11,7 +11,7 @@ from ccal.plots.joint import (
 )
 from ccal.plots.matter import eos_counts, eos_deformabilities, eos_radii
 from ccal.plots.observations import event_masses, event_tides, noise_curves, snr_counts
-from ccal.plots.panels import study_panels
+from ccal.plots.panels import network_widths, study_panels
 from ccal.plots.priors import mass_posteriors, mass_shifts, radius_by_prior, radius_widths
 from ccal.plots.stars import mass_radius, radius_errors, radius_posteriors
 from ccal.plots.style import save
@@ -34,6 +34,7 @@ __all__ = [
     "mass_posteriors",
     "mass_radius",
     "mass_shifts",
+    "network_widths",
     "noise_curves",
     "radius_by_prior",
     "radius_errors",

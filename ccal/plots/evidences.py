@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -14,7 +15,6 @@ from ccal.tables.ranking import bayes_factors
 
 MOST_ROWS, MOST_COLUMNS, MOST_NAMED = 200, 400, 25
 FLOOR = -8  # in ln Z, below each event's best
-MOST_RANKED = 12
 
 
 def _name_ticks(axis: Axis, names: np.ndarray, **options: Any) -> None:
@@ -63,14 +63,45 @@ def evidence_matrix(
     return ax
 
 
-def best_eos(results: xr.Dataset, ax: Axes | None = None, *, mass_prior: str | None = None) -> Axes:
-    """The twelve best EoS over all events, with ln Bayes factors against the best."""
-    table = bayes_factors(results, mass_prior)[:MOST_RANKED]
+def _draw_factors(ax: Axes, table: pd.DataFrame, suffix: str, shift: float, **look: Any) -> None:
+    value, error, is_limit = (
+        table[name + suffix].to_numpy() for name in ("log_bayes_factor", "error", "is_upper_limit")
+    )
+    rows = np.arange(len(table)) + shift
+    ax.errorbar(value[~is_limit], rows[~is_limit], xerr=error[~is_limit], ls="none", **look)
+    limit: dict[str, Any] = look | {
+        "marker": r"$\leftarrow$",
+        "ms": 2.2 * look["ms"],
+        "label": None,
+    }
+    ax.plot(value[is_limit], rows[is_limit], ls="none", **limit)
+
+
+def best_eos(
+    results: xr.Dataset,
+    ax: Axes | None = None,
+    *,
+    mass_prior: str | None = None,
+    against: str | None = None,
+) -> Axes:
+    """The ln Bayes factors of the 25 best EoS, with each event's own if there are up to four."""
+    table = bayes_factors(results, mass_prior, against=against)[:MOST_NAMED]
     ax, table = style.axes(ax), table[np.isfinite(table.log_bayes_factor)]
-    rows = range(len(table))
-    ax.errorbar(table.log_bayes_factor, rows, xerr=table.error, fmt="o", color=style.COLOURS[0])
+    suffixes = [name.removeprefix("error") for name in table.columns if name.startswith("error[")]
+    together = "Together" if suffixes else None
+    _draw_factors(ax, table, "", 0, color="black", marker="o", ms=5, label=together, zorder=3)
+    for i, suffix in enumerate(suffixes):
+        look = {"color": style.COLOURS[i], "marker": "sD^v"[i], "ms": 3.5}
+        shift = 0.5 * i / (len(suffixes) - 1) - 0.25
+        _draw_factors(ax, table, suffix, shift, label=style.plain(suffix[1:-1]), **look)
+    if table.filter(like="is_upper_limit").any(axis=None):
+        ax.plot([], [], "k", ls="none", marker=r"$\leftarrow$", ms=10, label="Upper limit")
+    ax.axvline(0, color=style.GREY, linewidth=0.7)
+    ax.grid(axis="y", color="#ececec")
     _name_ticks(ax.yaxis, table.index.to_numpy())
-    ax.set(xlabel="ln Bayes factor against the best", ylim=(len(table) - 0.5, -0.5))
+    reference = style.plain(against or table.index[0])
+    ax.set(xlabel=f"ln Bayes factor against {reference}", ylim=(len(table) - 0.5, -0.5))
+    style.legend(ax, "upper left")
     return ax
 
 

@@ -1,4 +1,4 @@
-"""A study's runs side by side: a row for each injected EoS and a column for each network."""
+"""Plots that set a study's runs side by side."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,10 +8,10 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ccal.datasets.labelling import require
+from ccal.datasets.labelling import one_prior, require
 from ccal.plots import style
 from ccal.plots.priors import mass_shifts
-from ccal.plots.stars import mass_radius
+from ccal.plots.stars import intervals, mass_radius
 
 
 def study_panels(
@@ -22,7 +22,7 @@ def study_panels(
     analysis: str | None = None,
     **options: Any,
 ) -> Figure:
-    """Draw any plot of results for each run of one analysis, by default the first."""
+    """Any plot of results for one analysis: a row for each injected EoS, a column a network."""
     study = require(study, "study")
     study = study.sel(analysis=analysis or study.indexes["analysis"][0])
     shape = study.sizes["injected_eos"], study.sizes["network"]
@@ -53,3 +53,26 @@ def study_panels(
     if "snr_scale" in options:
         style.snr_bar(grid, options["snr_scale"])
     return figure
+
+
+def network_widths(
+    study: xr.Dataset,
+    ax: Axes | None = None,
+    *,
+    analysis: str | None = None,
+    mass_prior: str | None = None,
+) -> Axes:
+    """How many stars each network measures to within a given width, averaged over injected EoS."""
+    ax, study = style.axes(ax), one_prior(study, mass_prior, "study")
+    radius = study.radius.sel(analysis=analysis or study.indexes["analysis"][0]).compute()
+    for i, name in enumerate(radius.network.values):
+        low, _, high = intervals(radius.sel(network=name))
+        widths = np.sort((high - low)[np.isfinite(low)])
+        counts = np.arange(widths.size + 1) / radius.sizes["injected_eos"]
+        ax.step([0, *widths], counts, where="post", label=style.plain(name), **style.line(i))
+    ax.set(
+        xlabel="Width of the radius's 90% interval (km)", ylabel="Stars measured at least so well"
+    )
+    ax.set(xlim=(0, None), ylim=(0, None))
+    style.legend(ax, "upper left")
+    return ax

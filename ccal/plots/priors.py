@@ -75,7 +75,7 @@ def mass_posteriors(
     ax, one = style.axes(ax), results.sel(event=event or results.indexes["event"][0], star=1)
     grid = np.linspace(1, np.median(results.maximum_mass.values), 300)
     for i, name in enumerate(results.mass_prior.values):
-        values, heights = density(one.mass_percentiles.sel(mass_prior=name))
+        values, heights = density(one.mass_percentiles[i], float(one.effective_sample_size[i]))
         colour = style.line(i)["color"]
         ax.fill_between(values, heights, color=colour, alpha=0.2, lw=0)
         ax.plot(values, heights, color=colour, label=f"Posterior, {style.plain(name)}")

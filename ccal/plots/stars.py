@@ -72,10 +72,16 @@ def mass_radius(
     return ax
 
 
-def density(percentiles: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
-    """Values, and the density there, over the central 98% of a posterior."""
+def density(percentiles: xr.DataArray, samples: float = np.inf) -> tuple[np.ndarray, np.ndarray]:
+    """Values, and the density there, over the central 98% of a posterior.
+
+    The fewer effective `samples` it rests on, the more it is smoothed.
+    """
+    reach = int(np.clip(250 / max(samples, 1) ** 0.5, 3, 15))  # in percentiles
     values = percentiles.values.astype(float)
-    below, above = (np.clip(np.arange(values.size) + step, 0, values.size - 1) for step in (-3, 3))
+    below, above = (
+        np.clip(np.arange(values.size) + step, 0, values.size - 1) for step in (-reach, reach)
+    )
     spacing = np.pad((values[above] - values[below]) / (above - below), 2, "edge")
     return values, 0.01 / np.maximum(
         np.convolve(spacing, np.array([1, 2, 3, 2, 1]) / 9, "valid"), 1e-6

@@ -17,7 +17,8 @@ from ccal.reports.parts import (
     picture,
     settings,
 )
-from ccal.tables.summaries import joint_events, likeliest, summary
+from ccal.tables.ranking import likeliest
+from ccal.tables.summaries import joint_events, summary
 from ccal.tables.text import cells, remarks, warnings
 
 

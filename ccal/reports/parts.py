@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ccal.tables.summaries import summary
 from ccal.tables.text import cells
 
-MOST_ROWS, MOST_RANKED = 1000, 12
+MOST_ROWS, MOST_RANKED = 1000, 25
 LOADED_BYTES = 2**26
 _UNLISTED = ("rejected", "notes", "skipped", "added", "computed")
 

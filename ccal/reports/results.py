@@ -7,7 +7,8 @@ import xarray as xr
 
 from ccal import plots
 from ccal.datasets.labelling import one_prior
-from ccal.errors import CcalError, count_of
+from ccal.datasets.statuses import is_measured
+from ccal.errors import CcalError, count_of, listing
 from ccal.reports.parts import (
     MOST_RANKED,
     Page,
@@ -19,31 +20,28 @@ from ccal.reports.parts import (
     picture,
     settings,
 )
-from ccal.tables.ranking import bayes_factors, is_measured
+from ccal.tables.ranking import MOST_SEPARATE, bayes_factors
 from ccal.tables.summaries import injection_errors
-from ccal.tables.text import ERROR_KEY, cells, warnings
-
-MOST_SEPARATE = 4
+from ccal.tables.text import BAYES_KEY, ERROR_KEY, RADII_KEY, cells, warnings
 
 
 def _ranking(results: xr.Dataset) -> list[Picture | Table | str]:
-    """Over all events; or for each, where they must not be combined."""
+    """Over the measured events; or for each, where they must not be combined."""
     measured = is_measured(one_prior(results, None).status.values)
-    note = "Errors are from Monte Carlo noise. Do not quote a factor whose error is above 1."
+    if not measured.any():
+        return ["The EoS are not ranked: no event has measured evidences."]
+    left_out, results = results.event.values[~measured], results.isel(event=measured)
     try:
         table = bayes_factors(results)[:MOST_RANKED]
     except CcalError as error:
         parts: list[Picture | Table | str] = [f"The events are not ranked together: {error}."]
-        for name in results.event.values[measured][:MOST_SEPARATE]:
+        for name in results.event.values[:MOST_SEPARATE]:
             own = bayes_factors(results.sel(event=[name]))[:MOST_RANKED]
-            parts.append(Table(cells(own), f"The best EoS for {name}. {note}"))
+            parts.append(Table(cells(own), f"The best EoS for {name}. {BAYES_KEY}"))
         return parts
-    if 1 < measured.sum() <= MOST_SEPARATE:
-        for name in results.event.values[measured]:
-            alone = bayes_factors(results.sel(event=[name])).log_bayes_factor[table.index]
-            table[f"ln B, {name}"] = [f"{value:z.2f}" for value in alone - alone.iloc[0]]
-    over = f"The best EoS over {count_of(int(measured.sum()), 'event')} with measured evidences."
-    return [picture(plots.best_eos, results, over), Table(cells(table), f"{over} {note}")]
+    over = f"The best EoS over {count_of(results.sizes['event'], 'event')}"
+    over += f", without the unmeasured {listing(left_out)}." if left_out.size else "."
+    return [picture(plots.best_eos, results, over), Table(cells(table), f"{over} {BAYES_KEY}")]
 
 
 def _against_injections(results: xr.Dataset) -> Section:
@@ -105,9 +103,7 @@ def results_sections(results: xr.Dataset) -> list[Section]:
     return [
         *sections,
         Section("Diagnostics", [picture(plots.diagnostics, results, caption), statuses]),
-        Section(
-            "Events", [first_rows(results, "event", "Radii are the 5% / 50% / 95% quantiles.")]
-        ),
+        Section("Events", [first_rows(results, "event", RADII_KEY)]),
     ]
 
 

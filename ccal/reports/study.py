@@ -14,7 +14,7 @@ from ccal.plots.style import plain
 from ccal.reports.parts import Page, Picture, Section, Table, loaded, picture, settings
 from ccal.reports.results import results_sections
 from ccal.tables.summaries import summary
-from ccal.tables.text import ERROR_KEY, cells, warnings
+from ccal.tables.text import cells, key_to, warnings
 
 EXAMPLE_MASSES = (1.34, 1.80)  # Msun; the two peaks of the double Gaussian
 
@@ -72,6 +72,9 @@ def _figures(study: xr.Dataset) -> list[Section]:
             for i in range(analyses.size)
         ),
     ]
+    if study.sizes["network"] > 1:
+        caption = f"The networks compared on the same binaries, under the {prior} prior."
+        radii.insert(0, picture(plots.network_widths, study, caption))
     truth = "SLy" if "SLy" in study.injected_eos else study.injected_eos.values[0]
     example = study.isel(analysis=0, network=0).sel(injected_eos=truth)
     caption = (
@@ -96,7 +99,8 @@ def study_page(study: xr.Dataset) -> Page:
     study = loaded(study)
     if "noise_amplitude" in study:
         lead = f"{study.sizes['event']:,} binaries for each network and injected EoS"
-        sections = [*_figures(study), Section("Errors", [Table(cells(summary(study)), ERROR_KEY)])]
+        errors = Table(cells(table := summary(study)), key_to(table))
+        sections = [*_figures(study), Section("Errors", [errors])]
     else:
         lead = f"{study.sizes['event']:,} observed events"
         sections = results_sections(require(study.isel(analysis=0), "results"))

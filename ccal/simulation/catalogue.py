@@ -41,6 +41,13 @@ def _noise_curves(network: Network) -> dict[str, Any]:
     }
 
 
+def _snrs(network: Network, binaries: list[Binary]) -> np.ndarray:
+    if len(binaries) <= SNRS_PER_TASK:  # sooner than a worker would have loaded the waveform
+        return np.array(network_snrs(network, binaries))
+    work = [(batch,) for batch in in_batches(binaries, SNRS_PER_TASK)]
+    return np.concatenate(compute_each("find-snr", network_snrs, work, network))
+
+
 class Simulation:
     """One list of binaries in one network. Making it finds their SNRs, and runs no PE."""
 
@@ -59,8 +66,7 @@ class Simulation:
         rows = np.array([columns[name] for name in Binary._fields]).T
         self.binaries = [Binary(*row) for row in rows.tolist()]
         self.names = [f"bns-{number:03d}" for number in range(len(rows))]
-        work = [(batch,) for batch in in_batches(self.binaries, SNRS_PER_TASK)]
-        self.snr = np.concatenate(compute_each("find-snr", network_snrs, work, self.network))
+        self.snr = _snrs(self.network, self.binaries)
         self.detected = self.snr >= threshold
         if not self.detected.any():
             raise CcalError(

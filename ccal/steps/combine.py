@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from ccal import stores
@@ -12,6 +11,7 @@ from ccal.datasets.fingerprints import fingerprint
 from ccal.datasets.identity import refuse_conditioned, refuse_repeats
 from ccal.datasets.labelling import labelled
 from ccal.datasets.merging import aligned, facts_of
+from ccal.datasets.statuses import is_measured, refuse_unmeasured
 from ccal.errors import CcalError, about, listing
 from ccal.files.paths import expand
 from ccal.files.places import Location
@@ -27,7 +27,6 @@ from ccal.readers.pulsars import (
 )
 from ccal.steps.arguments import as_list, check_seed
 from ccal.steps.priors import MassPriors, mass_priors
-from ccal.tables.ranking import is_measured
 
 
 def combine(
@@ -99,16 +98,10 @@ def _check_events(parts: list[xr.Dataset], stars: list[Star], refine: bool) -> N
     everyone = names + [star.name for star in stars], known_as + [""] * len(stars)
     refuse_repeats(*everyone, digests + [f"{s.messenger} {s.mass}" for s in stars])
     refuse_conditioned(*everyone, parts[0].attrs["conditioned_on"])
-    status = facts_of(parts, "status")
-    usable = is_measured(status) | (refine & (status == "no_eos_supports"))
-    if not usable.all():
-        prior, event = np.nonzero(~usable)
-        raise CcalError(
-            f"{listing(dict.fromkeys(names[i] for i in event))} cannot be combined: under the "
-            f"mass prior {parts[0].mass_prior.values[prior[0]]}, the status is "
-            f"{status[prior[0], event[0]]}. "
-            "Run on a wider EoS set, choose another --mass-prior, or --exclude the event"
-        )
+    for prior, status in zip(parts[0].mass_prior.values, facts_of(parts, "status"), strict=True):
+        usable = is_measured(status) | (refine & (status == "no_eos_supports"))
+        with about(f"under the mass prior {prior}"):
+            refuse_unmeasured(names, status, usable)
 
 
 def _selection(

@@ -77,8 +77,9 @@ def study(
             stores.create(runs.stacked(), folder / "study.zarr", scratch)
         results = stores.open_store(folder / "study.zarr")
         if changed or not ((folder / "report.html").exists() and (folder / "figures").exists()):
-            for old in (folder / "figures").glob("figure-*.p[dn][fg]"):
-                remove(old)
+            for old in (folder / "figures").glob("*.p[dn][fg]"):
+                if old.name.startswith(("figure-", "network-widths.")):
+                    remove(old)
             report(results, folder / "report.html", figures=folder / "figures")
     return results.assign_attrs(computed=runs.new_count)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ccal.datasets.labelling import kind_of, one_prior, require
+from ccal.datasets.labelling import kind_of, require
 from ccal.datasets.variables import RUN_DIMS, SATURATION
 from ccal.kernels.tides import chirp_mass
 
@@ -101,6 +101,9 @@ def injection_errors(results: xr.Dataset) -> pd.DataFrame:
         "reach_percent": 100 * np.maximum(high - truth, truth - low) / truth,
         "covered_percent": 100 * ((low <= truth) & (truth <= high)).where(truth.notnull()),
     }
+    if results.sizes.get("network", 1) > 1:  # a better one also detects fainter binaries
+        widths = per_star["width_km"]
+        per_star["common_width_km"] = widths.where(widths.notnull().all("network"))
     columns = {"events": truth.notnull().any("star").sum("event")}
     columns |= {name: values.mean(["event", "star"]) for name, values in per_star.items()}
     columns["effective_eos_count"] = results.effective_eos_count.median("event")
@@ -137,16 +140,3 @@ def joint_events(joint: xr.Dataset) -> pd.DataFrame:
     columns = {"messenger": np.repeat(small.messenger.values, small.sizes["mass_prior"]).tolist()}
     columns |= _quantile_columns("radius", small.star_radius) | {"pull": small.pull.values.ravel()}
     return pd.DataFrame(columns, _by_event_and_prior(small))
-
-
-def likeliest(joint: xr.Dataset, mass_prior: str | None = None) -> pd.DataFrame:
-    """Each EoS's probability, from the highest down."""
-    one = one_prior(joint, mass_prior, "joint")
-    columns = {
-        "probability": one.eos_probability.values,
-        "probability_error": one.eos_probability_error.values,
-        "radius_1.4": one.eos_radius.sel(mass=1.4).values,
-        "maximum_mass": one.eos_maximum_mass.values,
-    }
-    table = pd.DataFrame(columns, pd.Index(one.eos.values.tolist(), name="eos"))
-    return table.sort_values("probability", ascending=False, kind="stable")

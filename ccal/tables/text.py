@@ -1,24 +1,23 @@
 """Summaries as text, and the warnings that go with them, for the terminal and for pages."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ccal.datasets.variables import FEW_EOS, MAX_MEAN_ERROR
+from ccal.datasets.statuses import STATUS_NOTES
+from ccal.datasets.variables import FEW_EOS, LARGE_SET, MAX_MEAN_ERROR
 from ccal.errors import listing
 from ccal.tables.summaries import LEVELS
 
-STATUS_NOTES = {
-    "few_samples": "under 100 effective samples, so the result is noisy",
-    "too_few_samples": "under 10 effective samples are left under this mass prior",
-    "outside_mass_prior": "this mass prior excludes every sample",
-    "no_eos_supports": "no EoS in the set reaches the event's masses and tides",
-    "eos_lacks_radius": "a probable EoS came without radii",
-}
 ERROR_KEY = (
     "Means over stars. Bias and error are the median's offset from the truth, with and without\n"
     "its sign. Widths are of the 90% interval, and reach is its far end's offset."
 )
+COMMON_KEY = "Common is the width over only the binaries that every network detects."
+RADII_KEY = "Radii are the 5% / 50% / 95% quantiles."
+BAYES_KEY = "Errors are Monte Carlo noise. A limit (<) marks an EoS beyond an event's samples."
 _FORMATS = {
     "chirp_mass_source": ("Mc (Msun)", "{:.4f}"),
     "mass_ratio": ("q", "{:.2f}"),
@@ -31,8 +30,6 @@ _FORMATS = {
     "effective_sample_size": ("eff. samples", "{:.0f}"),
     "injected_radius_1": ("true R1", "{:.2f}"),
     "injected_radius_2": ("true R2", "{:.2f}"),
-    "log_bayes_factor": ("ln B", "{:z.2f}"),
-    "error": ("error", "{:.2f}"),
     "probability": ("probability", "{:.3g}"),
     "probability_error": ("error", "{:.2g}"),
     "pull": ("pull", "{:+z.2f}"),
@@ -40,10 +37,23 @@ _FORMATS = {
     "bias_percent": ("bias %", "{:+z.1f}"),
     "error_percent": ("error %", "{:.1f}"),
     "width_km": ("width, km", "{:.2f}"),
+    "common_width_km": ("common, km", "{:.2f}"),
     "half_width_percent": ("half-width %", "{:.1f}"),
     "reach_percent": ("reach %", "{:.1f}"),
     "covered_percent": ("covered %", "{:.0f}"),
 }
+
+
+# Columns that are shown within another, or not at all.
+_FOLDED = re.compile(r"(radius|mass)_[12]_q\d\d$|(error|is_upper_limit)($|\[)")
+
+
+def _factor(value: float, error: float, is_limit: bool) -> str:
+    if value == -np.inf:
+        return "ruled out"
+    if is_limit:
+        return f"< {np.ceil(10 * value) / 10:z.1f}"
+    return f"{value:z.2f} +- {error:.2f}" if error else "0"
 
 
 def cells(table: pd.DataFrame) -> dict[str, list[str]]:
@@ -62,10 +72,12 @@ def cells(table: pd.DataFrame) -> dict[str, list[str]]:
             columns[f"R{name[7]} (km)"] = [
                 "-" if "-" in row else " / ".join(row) for row in triples
             ]
-        elif not (name.startswith(("radius", "mass")) and name[-4:-2] == "_q"):
-            heading, pattern = _FORMATS.get(
-                name, (name if " " in name else name.replace("_", " "), "{}")
-            )
+        elif name.startswith("log_bayes_factor"):
+            event = name.removeprefix("log_bayes_factor")
+            parts = table[name], table[f"error{event}"], table[f"is_upper_limit{event}"]
+            columns[f"ln B, {event[1:-1]}" if event else "ln B"] = [*map(_factor, *parts)]
+        elif not _FOLDED.match(name):
+            heading, pattern = _FORMATS.get(name, (name.replace("_", " "), "{}"))
             columns[heading] = formatted(name, pattern)
     return columns
 
@@ -103,14 +115,16 @@ def warnings(results: xr.Dataset) -> list[str]:
     """About the results of a run, a study or a combination."""
     if results.attrs["ccal_kind"] == "joint":
         return _joint_warnings(results)
-    status, effective = results.status.values, results.effective_eos_count.values
+    status = results.status.values
     counts = {name: np.count_nonzero(status == name) for name in STATUS_NOTES}
     notes = [f"{name} ({count}): {STATUS_NOTES[name]}." for name, count in counts.items() if count]
-    if (thin := np.count_nonzero((effective > 0) & (effective < FEW_EOS))) and results.sizes[
-        "eos"
-    ] > 1:
-        notes.append(
-            f"{thin} of {np.count_nonzero(effective >= 0)} results rest on under {FEW_EOS} "
-            "effective EoS, so their intervals reflect the set more than the data."
-        )
+    if 1 < (count := results.sizes["eos"]) < LARGE_SET:
+        notes.append(f"These radii assume that one of these {count} EoS is the true one.")
     return notes
+
+
+def key_to(table: pd.DataFrame) -> str:
+    """How to read the summary of results or of a study."""
+    if "status" in table:
+        return RADII_KEY
+    return f"{ERROR_KEY}\n{COMMON_KEY}" if "common_width_km" in table else ERROR_KEY

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ccal.errors import CcalError
+from ccal.errors import CcalError, listing
 from ccal.files.arrays import NPY_MAGIC, NPZ_MAGIC, columns_first, read_npy, read_npz
 from ccal.files.paths import (
     decode,
@@ -16,7 +16,7 @@ from ccal.files.paths import (
 )
 from ccal.files.text import parse_table
 from ccal.kernels.types import Floats
-from ccal.models.eos import Coefficients, Solved, grid_stars, lacks_radii
+from ccal.models.eos import Coefficients, Solved, ending_early, grid_stars, lacks_radii
 from ccal.models.library import crustless_table, library_stars
 from ccal.readers.eos.coefficients import coefficient_of, coefficients_from_table
 from ccal.readers.eos.curves import names_stars, roles_of, stars_from_table
@@ -115,6 +115,11 @@ def _solve_run(run: Iterable[tuple[Entry, _Found]]) -> Solved:
         batch.gridded = np.array([row[0] for row in rows]).transpose(1, 0, 2)
         batch.limits = np.array([row[1:] for row in rows]).T
         batch.coefficients = np.full((len(rows), 4), np.nan)
+        if early := ending_early(batch):
+            batch.notes.append(
+                f"{listing(early)}: the mass is still rising steeply where the table ends, and "
+                "that end counts as the maximum mass; extend it if heavier stars exist"
+            )
     return batch
 
 
