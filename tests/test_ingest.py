@@ -1,6 +1,7 @@
 """Columns, frames and priors, and what `ingest` does to a store."""
 
 import astropy.cosmology
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -230,3 +231,13 @@ def test_cosmologies_match_astropy(name):
     distance = model.luminosity_distance(redshift).to_value("Mpc")
     np.testing.assert_allclose(redshift_at(distance, name), redshift, 1e-7)
     np.testing.assert_allclose(distance_at(redshift, name), distance, 1e-7)
+
+
+def test_a_large_ingest_uses_processes_and_gives_the_same(tmp_path, monkeypatch):
+    for seed in range(3):
+        pd.DataFrame(sample(seed=seed)).to_csv(tmp_path / f"{seed}.csv")
+    expected = ccal.ingest(tmp_path, **PRIORS)
+    monkeypatch.setattr("ccal.graph.ingest.LARGE_BYTES", 0)
+    monkeypatch.setattr("ccal.graph.ingest.standardise", None)  # only this process lacks it
+    with dask.config.set(scheduler=None):
+        xr.testing.assert_equal(ccal.ingest(tmp_path, to=tmp_path / "store", **PRIORS), expected)

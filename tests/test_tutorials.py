@@ -105,7 +105,11 @@ def test_comparing_mass_priors():
         else:
             posterior, priors = pd.DataFrame(sample(seed=seed)), bilby.gw.prior.BNSPriorDict()
             result = bilby.result.Result(
-                name.split("_")[0], "results", posterior=posterior, priors=priors
+                name.split("_")[0],
+                "results",
+                posterior=posterior,
+                priors=priors,
+                search_parameter_keys=[],
             )
             result.save_to_file(extension=name.split(".")[1])
 

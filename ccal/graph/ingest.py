@@ -1,5 +1,7 @@
 """The Dask graph of an ingest: read files in batches, and lay their samples end to end."""
 
+import os
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +12,14 @@ from ccal.datasets.variables import SAMPLE_VARIABLES, STARS
 from ccal.errors import CcalError, about
 from ccal.files.paths import file_name
 from ccal.files.places import Place, write_whole
+from ccal.graph.schedulers import on_processes
 from ccal.graph.tasks import Graph, compute_each, in_batches
 from ccal.readers.posteriors.event import standardise
 from ccal.readers.posteriors.jobs import Job
 from ccal.readers.posteriors.reading import read_file, read_object
 
 FILES_PER_TASK = 24
+LARGE_BYTES, BYTES_FOR_A_FILE = 2**30, 2**18  # any file costs as much as so many more bytes
 
 
 class _Batch(NamedTuple):
@@ -51,6 +55,12 @@ def _read_batch(jobs: list[Job], known: dict[str, str], spill: Place | None) -> 
     return _Batch(facts, problems, spill)
 
 
+def _is_large(jobs: list[Job]) -> bool:
+    """Parsing holds the GIL, so processes pay once they have a few seconds of work."""
+    sizes = (os.path.getsize(job.posterior) for job in jobs if os.path.isfile(job.posterior))
+    return len(jobs) > 1 and sum(size + BYTES_FOR_A_FILE for size in sizes) > LARGE_BYTES
+
+
 def read_jobs(
     jobs: list[Job], known: dict[str, str], scratch: Place | None, skip_bad: bool
 ) -> tuple[list[_Batch], list[str]]:
@@ -63,7 +73,8 @@ def read_jobs(
         for number, batch in enumerate(in_batches(jobs, FILES_PER_TASK))
     ]
     if all(job.is_file for job in jobs):
-        batches = compute_each("read-posteriors", _read_batch, work)
+        with on_processes() if _is_large(jobs) else nullcontext():
+            batches = compute_each("read-posteriors", _read_batch, work)
     else:  # tables in memory stay out of the graph
         batches = [_read_batch(*arguments) for arguments in work]
     problems = [problem for batch in batches for problem in batch.problems]
