@@ -1,6 +1,7 @@
 """The commands, run as a user runs them."""
 
 import io
+import shlex
 import urllib.request
 
 import pandas as pd
@@ -8,11 +9,14 @@ import psutil
 import pytest
 import xarray as xr
 from distributed import LocalCluster
+from typer.main import get_command
+from typer.testing import CliRunner
 
 import ccal
 from ccal.cli import cluster
 from ccal.cli.config import read_config
 from ccal.cli.dashboard import dashboard_link
+from ccal.cli.main import app
 from ccal.cli.where import Where
 from tests.conftest import ROOT, command, sample
 
@@ -130,6 +134,15 @@ def test_the_config_file_shapes_the_cluster_but_cannot_run_code(tmp_path, monkey
     (tmp_path / "dask_config.yaml").write_text("distributed: {worker: {preload: [evil.py]}}")
     with pytest.raises(ccal.CcalError, match=r"distributed\.worker\.preload"):
         read_config(None)
+
+
+@pytest.mark.parametrize("name", [one.callback.__name__ for one in app.registered_commands])
+def test_each_command_has_an_example_that_parses_and_a_function(name):
+    example = CliRunner().invoke(app, [name, "--help"]).output.partition("Example: ")[2]
+    program, own, *arguments = shlex.split(example.partition(">")[0])
+    assert (program, own) == ("ccal", name)
+    get_command(app).commands[name].make_context(name, arguments)
+    assert callable(getattr(ccal, "load_eos" if name == "eos" else name))
 
 
 def test_help_imports_no_heavy_library(tmp_path):

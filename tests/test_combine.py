@@ -225,7 +225,10 @@ def test_a_pulsar_is_a_normal_integral(results, eos):
 
 
 def test_the_chance_of_detection_matches_simulated_binaries():
-    chances, network = ccal.detection_probability("O5"), known_network("O5")
+    chances, network = (
+        ccal.detection_probability("O5", threshold=10, max_distance=475),
+        known_network("O5"),
+    )
     drawn = pd.DataFrame(draw_circumstances(1200, 5)).to_dict("records")
     for i, j in ((7, 6), (11, 7)):
         mass = {
@@ -311,6 +314,10 @@ def test_pressures_match_their_definition_and_lal(eos):
 def test_the_commands(results, tmp_path):
     ccal.save(results, tmp_path / "results")
     options = ("--pulsar", "2.08,0.07", "--renormalise", "O5", "--mass-prior", "double-gaussian")
+    assert (
+        "--max-distance" in command("combine", "results", *options, cwd=tmp_path, status=1).stderr
+    )
+    options += ("--threshold", "10", "--max-distance", "475")
     assert (
         "radius_1.4"
         in command("combine", "results", *options, "--to", "joint", cwd=tmp_path).stdout

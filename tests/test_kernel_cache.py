@@ -19,7 +19,8 @@ import ccal, numba.core.event as event
 from tests.conftest import PRIORS, sample
 with event.install_recorder("numba:compile") as compiled:
     events = ccal.ingest(sample(), **PRIORS)
-    ccal.run(events, ccal.load_eos(["spectral:20", "SLy"]), mass_prior="uniform").compute()
+    ccal.load_eos("SLy")
+    ccal.combine(ccal.run(events, ccal.load_eos("spectral:100"), mass_prior="uniform"))
 print([one.data["dispatcher"].__name__ for _, one in compiled.buffer])
 """
 

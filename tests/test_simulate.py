@@ -80,6 +80,8 @@ def test_the_command_feeds_run_without_flags(tmp_path):
     ).compute()
     assert (results.effective_sample_size.sel(mass_prior="pe") >= 2000).all()
     assert (results.status == "ok").all()
+    selection = commands._with_selection({"network": "ECC"}, [results])
+    assert selection == {"network": "ECC", "threshold": 10, "max_distance": 475}
     low, high = (results.radius.sel(quantile=level, drop=True) for level in (0.05, 0.95))
     assert ((low < results.injected_radius) & (results.injected_radius < high)).all()
 

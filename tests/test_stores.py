@@ -102,3 +102,6 @@ def test_a_set_is_solved_once_in_memory_or_into_a_store(tmp_path):
     assert ccal.load_eos("spectral:100001").chunks
     added = [ccal.load_eos("spectral:20", to=tmp_path / "eos").attrs["added"] for _ in range(2)]
     assert added == [20, 0]
+    ccal.save(ccal.open_store(tmp_path / "eos").isel(eos=[0]), tmp_path / "slice")
+    with pytest.raises(ccal.CcalError, match="other contents"):
+        ccal.load_eos("spectral:20", to=tmp_path / "slice")

@@ -13,6 +13,7 @@ from ccal import stores
 from ccal.cli import progress, tables
 from ccal.cli.printing import printable, say
 from ccal.cli.where import Where
+from ccal.datasets.variables import SELECTION
 from ccal.errors import CcalError, count_of, listing
 from ccal.files.paths import is_url
 from ccal.tables.ranking import likeliest
@@ -129,6 +130,20 @@ def study(pipeline: str, to: str, where: Where, **options: Any) -> None:
     tables.print_table(results)
 
 
+def _with_selection(given: dict[str, Any], results: list[xr.Dataset]) -> dict[str, Any]:
+    """A simulation records how its events were selected. For any others, the user must say."""
+    if "network" not in given:
+        raise CcalError("--threshold and --max-distance go with --renormalise NETWORK")
+    recorded = {name: {one.attrs.get(name) for one in results} for name in SELECTION}
+    selection = {name: own.pop() for name, own in recorded.items() if len(own) == 1} | given
+    if any(selection.get(name) is None for name in SELECTION):
+        raise CcalError(
+            "--renormalise needs to know how the events were selected; give --threshold SNR and "
+            "--max-distance MPC, out to which they were sought"
+        )
+    return selection
+
+
 def combine(
     paths: list[str],
     to: str,
@@ -137,9 +152,8 @@ def combine(
     detection: dict[str, Any],
     **options: Any,
 ) -> None:
-    if detection and "network" not in detection:
-        raise CcalError("--threshold and --max-distance go with --renormalise NETWORK")
     results = [stores.open_store(path, "results") for path in paths]
+    detection = _with_selection(detection, results) if detection else {}
     with _computing("Combining", where, to, paths):
         chances = ccal.detection_probability(**detection) if detection else None
         joint = ccal.combine(results, renormalise=chances, to=to, overwrite=overwrite, **options)

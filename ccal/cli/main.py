@@ -43,6 +43,16 @@ def _ccal(
     """Neutron-star radii and EoS evidences from gravitational-wave posteriors."""
 
 
+@app.command(epilog="Example: ccal demo --to stores/demo")
+def demo(
+    to: Annotated[str, Option(metavar="FOLDER", help="Where its stores go.")] = "stores/demo",
+) -> None:
+    """Simulate twelve mergers and recover their radii, offline."""
+    from ccal.cli import commands
+
+    commands.demo(to)
+
+
 @app.command(epilog="Example: ccal ingest GW170817.dat --tidal-prior components")
 @computes
 def ingest(
@@ -202,10 +212,10 @@ def combine(
         Option(metavar="NETWORK", help="Renormalise the population, as this network selects it."),
     ] = None,
     threshold: Annotated[
-        float | None, Option(metavar="SNR", help="For --renormalise. [default: 10]")
+        float | None, Option(metavar="SNR", help="For --renormalise. [default: as simulated]")
     ] = None,
     max_distance: Annotated[
-        float | None, Option(metavar="MPC", help="For --renormalise. [default: 475]")
+        float | None, Option(metavar="MPC", help="For --renormalise. [default: as simulated]")
     ] = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
@@ -292,64 +302,6 @@ def simulate(
     )
 
 
-@app.command(epilog="Example: ccal summary stores/results.zarr --csv > radii.csv")
-def summary(
-    store: AnyStore,
-    csv: Annotated[bool, Option("--csv", help="Print every row and column as CSV.")] = False,
-    bayes: Annotated[
-        bool, Option("--bayes", help="Rank the EoS of results or of a joint store.")
-    ] = False,
-    events: Annotated[
-        bool, Option("--events", help="List a joint store's radii and pulls.")
-    ] = False,
-    mass_prior: Annotated[
-        str | None, Option(metavar="NAME", help="For --bayes. [default: the first]")
-    ] = None,
-    against: Annotated[
-        str | None, Option(metavar="EOS", help="For --bayes. [default: the best]")
-    ] = None,
-    exclude: Exclude = None,
-) -> None:
-    """Print a table of what a store holds."""
-    from ccal.cli import commands
-
-    commands.summary(
-        store, csv, bayes, events, exclude or [], mass_prior=mass_prior, against=against
-    )
-
-
-@app.command(epilog="Example: ccal verify s3://my-bucket/results.zarr")
-@computes
-def verify(
-    store: AnyStore,
-    *,
-    where: Where,
-) -> None:
-    """Check every chunk of a store against its checksum."""
-    from ccal.cli import commands
-
-    commands.verify(store, where)
-
-
-@app.command(epilog="Example: ccal report stores/results.zarr --to report.html")
-def report(
-    store: AnyStore,
-    to: Annotated[
-        str, Option(metavar="FILE.html", help="The page to write.")
-    ] = "stores/report.html",
-    figures: Annotated[
-        str | None, Option(metavar="FOLDER", help="Also save each plot as PDF and PNG.")
-    ] = None,
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace a file that is not a report.")
-    ] = False,
-) -> None:
-    """Write a store's plots and tables as one page."""
-    from ccal.cli import commands
-
-    commands.report(store, to, figures=figures, overwrite=overwrite)
-
-
 @app.command(epilog="Example: ccal study pipelines/paper.yaml --to stores/paper")
 @computes
 def study(
@@ -379,14 +331,62 @@ def study(
     commands.study(pipeline, to, where, eos=eos, data=data, overwrite=overwrite)
 
 
-@app.command(epilog="Example: ccal demo --to stores/demo")
-def demo(
-    to: Annotated[str, Option(metavar="FOLDER", help="Where its stores go.")] = "stores/demo",
+@app.command(epilog="Example: ccal summary stores/results.zarr --csv > radii.csv")
+def summary(
+    store: AnyStore,
+    csv: Annotated[bool, Option("--csv", help="Print every row and column as CSV.")] = False,
+    bayes: Annotated[
+        bool, Option("--bayes", help="Rank the EoS of results or of a joint store.")
+    ] = False,
+    events: Annotated[
+        bool, Option("--events", help="List a joint store's radii and pulls.")
+    ] = False,
+    mass_prior: Annotated[
+        str | None, Option(metavar="NAME", help="For --bayes. [default: the first]")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="EOS", help="For --bayes. [default: the best]")
+    ] = None,
+    exclude: Exclude = None,
 ) -> None:
-    """Simulate twelve mergers and recover their radii, offline."""
+    """Print a table of what a store holds."""
     from ccal.cli import commands
 
-    commands.demo(to)
+    commands.summary(
+        store, csv, bayes, events, exclude or [], mass_prior=mass_prior, against=against
+    )
+
+
+@app.command(epilog="Example: ccal report stores/results.zarr --to report.html")
+def report(
+    store: AnyStore,
+    to: Annotated[
+        str, Option(metavar="FILE.html", help="The page to write.")
+    ] = "stores/report.html",
+    figures: Annotated[
+        str | None, Option(metavar="FOLDER", help="Also save each plot as PDF and PNG.")
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a file that is not a report.")
+    ] = False,
+) -> None:
+    """Write a store's plots and tables as one page."""
+    from ccal.cli import commands
+
+    commands.report(store, to, figures=figures, overwrite=overwrite)
+
+
+@app.command(epilog="Example: ccal verify s3://my-bucket/results.zarr")
+@computes
+def verify(
+    store: AnyStore,
+    *,
+    where: Where,
+) -> None:
+    """Check every chunk of a store against its checksum."""
+    from ccal.cli import commands
+
+    commands.verify(store, where)
 
 
 def main() -> None:

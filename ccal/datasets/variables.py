@@ -12,6 +12,7 @@ FEW_SAMPLES = 100  # effective
 MAX_MEAN_ERROR = 1.0  # in ln Z; beyond it the evidence is extrapolated rather than measured
 FEW_EOS = 10  # with fewer effective, an interval reflects the set more than the data
 LARGE_SET = 100  # EoS; so many stand for a continuous prior, and fewer for themselves
+SELECTION = ("threshold", "max_distance")  # attributes that say how a simulation chose its events
 SATURATION = 2.8e14  # g/cm^3, of nuclear matter
 TEXT = np.dtypes.StringDType()
 Kind = Literal["events", "eos", "results", "study", "joint"]

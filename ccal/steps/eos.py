@@ -53,7 +53,9 @@ def load_eos(
     if to is None:
         return eos.compute() if eos.sizes["eos"] <= MOST_IN_MEMORY else eos
     if not overwrite and stores.is_current(to, eos.attrs):
-        return stores.open_store(to).assign_attrs(added=0)
+        held = stores.open_store(to)
+        if held.indexes["eos"].equals(eos.indexes["eos"]):  # a slice keeps the set's attributes
+            return held.assign_attrs(added=0)
     return stores.save(eos, to, overwrite=overwrite).assign_attrs(added=eos.sizes["eos"])
 
 

@@ -11,7 +11,7 @@ from ccal import stores
 from ccal.datasets.fingerprints import events_fingerprint, fingerprint
 from ccal.datasets.identity import events_named, refuse_conditioned
 from ccal.datasets.labelling import labelled, require
-from ccal.datasets.variables import EOS, EOS_IN_RESULTS, PERCENTILES, QUANTILES, STARS
+from ccal.datasets.variables import EOS, EOS_IN_RESULTS, PERCENTILES, QUANTILES, SELECTION, STARS
 from ccal.errors import CcalError, about, listing
 from ccal.files.places import Location
 from ccal.graph.run import AnalysisGraph, Plan, events_per_wave
@@ -139,6 +139,7 @@ class Run:
         }
         settings["settings_fingerprint"] = fingerprint(settings, __version__)
         settings["events_fingerprint"] = events_fingerprint(events)
+        settings |= {name: events.attrs[name] for name in SELECTION if name in events.attrs}
         self.attributes = labelled(
             "results", {}, **settings, fingerprint=fingerprint(settings)
         ).attrs

@@ -17,6 +17,7 @@ from ccal.files.paths import shown
 from ccal.files.places import Location, place
 from ccal.kernels.curves import MASS_GRID
 from ccal.readers.posteriors.settings import Settings
+from ccal.simulation.binaries import PAPER_BOUNDS
 from ccal.simulation.catalogue import Simulation, estimate_all, simulate_into
 from ccal.simulation.detection import MASSES, detection_chances
 from ccal.simulation.injections import complete_injections, read_table
@@ -111,6 +112,7 @@ def binaries(
     if injections is None:
         if stars is None:
             raise CcalError("give --eos for the paper's population, or --injections for your own")
+        origin["max_distance"] = PAPER_BOUNDS.luminosity_distance[1]
         return draw_population(count or DEFAULT_COUNT, seed, stars), origin
     frame = Settings(frame=frame).checked().frame
     is_file = isinstance(injections, str | os.PathLike)
@@ -130,11 +132,12 @@ def binaries(
 
 
 def detection_probability(
-    network: Source, *, threshold: float = 10.0, max_distance: float = 475.0
+    network: Source, *, threshold: float, max_distance: float
 ) -> xr.DataArray:
     """The chance of detection against the source-frame masses, for `combine(renormalise=...)`.
 
-    Sources are uniform in the source frame out to `max_distance`, in Mpc.
+    Sources are uniform in the source frame out to `max_distance`, in Mpc, and are detected at a
+    network SNR of `threshold`. Results of a simulated population have both as attributes.
     """
     if not (0 < threshold < np.inf and 1 <= max_distance <= 50_000):
         raise CcalError("the threshold must be positive, and the distance from 1 to 50,000 Mpc")

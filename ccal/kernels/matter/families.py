@@ -65,7 +65,8 @@ def solve_family(
     coefficients, limits = np.empty((wanted, 4)), np.empty((2, wanted))
     gridded = np.empty((4, wanted, MASS_NODES), np.float32)
     found = 0
-    for proposal in proposals:
+    for index in range(len(proposals)):
+        proposal = proposals[index]  # typed as contiguous, which iterating would not be
         if found == wanted:
             break
         if only_viable:  # a coarse pass, with wide margins, turns most proposals away cheaply
