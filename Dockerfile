@@ -1,6 +1,6 @@
 # One image serves as scheduler, worker and job:  docker build --tag cosmic-calipers .
 FROM python:3.11-slim
-COPY pyproject.toml requirements.txt README.md /source/
+COPY pyproject.toml requirements.txt README.md LICENSE /source/
 COPY ccal /source/ccal
 RUN pip install --no-cache-dir --constraint /source/requirements.txt '/source[dynesty,s3]' \
     && rm -r /source \

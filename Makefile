@@ -30,7 +30,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	for name in evidence structure whole_run reading simulation joint scale; do \
+	for name in commands evidence limit structure whole_run reading simulation joint scale; do \
 		OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.$$name || exit; \
 	done
 

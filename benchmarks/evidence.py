@@ -5,16 +5,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 import ccal
-from benchmarks.common import (
-    EOS_COUNT,
-    PRIORS,
-    best_time,
-    columns_of,
-    direct_seconds_per_pair,
-    eos_set,
-    random_posteriors,
-    report,
-)
+from benchmarks.baselines import direct_seconds_per_pair
+from benchmarks.clocks import best_time, report
+from benchmarks.inputs import EOS_COUNT, PRIORS, columns_of, eos_set, random_posteriors
 from tests.references import lambda_tilde, masses
 
 NODES, BINS = 64, 256

@@ -16,17 +16,18 @@ import numpy as np
 from scipy.stats import gaussian_kde
 
 import ccal
-from benchmarks.common import best_time, columns_of, eos_set, report, timed_command
-from benchmarks.structure import lal_family
+from benchmarks.baselines import lal_family
+from benchmarks.clocks import best_time, report, timed_command
+from benchmarks.inputs import columns_of, eos_set
 from ccal.graph.joint_tasks import star_evidences
 from ccal.kernels.curves import lay_out_curves
 from ccal.kernels.matter.spectral import spectral_from_cube
 from ccal.models.eos import solve_viable
 from ccal.models.packing import unpack
 from ccal.readers.pulsars import pulsar_from_mass, read_mass_radius
+from tests.conftest import PUBLIC_DATA
 from tests.references import direct_evidence
 
-SHARED = Path(__file__).parents[2] / "shared" / "data"
 WALKERS, STEPS = 32, 800
 
 
@@ -79,8 +80,8 @@ def compare(what, seconds, folder, stars=(), nicer_files=()):
 def example(folder):
     names = ("low_spin_PhenomPNRT_posterior_samples.dat.gz", "gw190425_phenompnrt-ls_posterior.npz")
     files, nicer = (
-        [SHARED / "posteriors" / name for name in names],
-        sorted(SHARED.glob("nicer/*.npz")),
+        [PUBLIC_DATA / "posteriors" / name for name in names],
+        sorted(PUBLIC_DATA.glob("nicer/*.npz")),
     )
     options = [word for file in nicer for word in ("--nicer", file)]
     start = time.perf_counter()
@@ -115,7 +116,7 @@ def refined(folder, events=None):
 def main():
     """An argument names a store of 100 ECC events, to save simulating them."""
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-        if SHARED.is_dir():
+        if PUBLIC_DATA.is_dir():
             example(Path(first))
         refined(Path(second), *sys.argv[1:])
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 import ccal
-from benchmarks.common import best_time, eos_set, random_posteriors, report, timed_command
+from benchmarks.clocks import best_time, report, timed_command
+from benchmarks.inputs import eos_set, random_posteriors
 
 
 def large_bilby_result(folder):

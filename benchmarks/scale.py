@@ -11,7 +11,8 @@ import dask.array as da
 import numpy as np
 
 import ccal
-from benchmarks.common import PRIORS, eos_set, random_posteriors, timed_command
+from benchmarks.clocks import timed_command
+from benchmarks.inputs import PRIORS, eos_set, random_posteriors
 from ccal.datasets.labelling import labelled
 
 DISTINCT, SAMPLES, EOS_COUNT = 250, 2500, 10_000

@@ -4,17 +4,12 @@ import tempfile
 from pathlib import Path
 
 import dask
-import lalsimulation
 import numpy as np
 
 import ccal
-from benchmarks.common import EOS_COUNT, best_time, eos_set, report
-
-
-def lal_family(gamma):
-    """The quicker of LALSimulation's two modes, without reading any curve from it."""
-    eos = lalsimulation.SimNeutronStarEOS4ParameterSpectralDecomposition(*gamma)
-    return lalsimulation.CreateSimNeutronStarFamily(eos, 1)
+from benchmarks.baselines import lal_seconds_per_eos
+from benchmarks.clocks import best_time, report
+from benchmarks.inputs import EOS_COUNT, eos_set
 
 
 def main():
@@ -24,7 +19,7 @@ def main():
         file = Path(folder, "spectral.txt")
         np.savetxt(file, coefficients, header="gamma0 gamma1 gamma2 gamma3")
         ours = best_time(lambda: ccal.load_eos(file)) / EOS_COUNT
-    baseline = best_time(lambda: [lal_family(gamma) for gamma in coefficients[:40]], 1) / 40
+    baseline = lal_seconds_per_eos()
     report("Stellar structure per EoS, against LALSimulation", ours, baseline, 200)
 
 

@@ -1,18 +1,12 @@
-"""Whole commands, start-up included, on all cores."""
+"""`ccal run` at the paper's size and at ten times that, start-up included, on all cores."""
 
 import tempfile
 from pathlib import Path
 
 import ccal
-from benchmarks.common import (
-    EOS_COUNT,
-    PRIORS,
-    direct_seconds_per_pair,
-    eos_set,
-    random_posteriors,
-    report,
-    timed_command,
-)
+from benchmarks.baselines import direct_seconds_per_pair
+from benchmarks.clocks import report, timed_command
+from benchmarks.inputs import EOS_COUNT, PRIORS, eos_set, random_posteriors
 
 THREE_PRIORS = [
     word for name in ("pe", "uniform", "double-gaussian") for word in ("--mass-prior", name)
@@ -46,12 +40,6 @@ def main():
         for draws in (2_300_000, 23_000_000):
             seconds, memory = run(1, "--draws", draws)
             print(f"ccal run, 1 event, {draws:,} draws: {seconds:.3g} s, {memory:.2f} GB")
-        for count in (5000, 50_000):
-            seconds, memory = timed_command(
-                "eos", f"spectral:{count}", "--to", folder / f"eos-{count}"
-            )
-            print(f"ccal eos spectral:{count}: {seconds:.3g} s, {memory:.2f} GB")
-        print(f"ccal --help: {min(timed_command('--help')[0] for _ in range(3)):.2f} s")
 
 
 if __name__ == "__main__":

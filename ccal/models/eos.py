@@ -1,6 +1,7 @@
 """Batches of equations of state on the mass grid, and the ways to make them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -23,9 +24,24 @@ from ccal.kernels.matter.structure import ENERGY, KILOGRAM_PER_CUBIC_METRE, PASC
 from ccal.kernels.types import Floats
 from ccal.models.library import spectral_crust
 
+
+class Family(NamedTuple):
+    code: int  # for the kernels
+    from_cube: Callable[[Floats], tuple[Floats, np.ndarray]]
+    first_points: int  # of the cube, to start refining; about 2,000 of them are viable
+    labels: tuple[str, ...]  # of the coefficients, for plots
+
+
 FAMILIES = {
-    "spectral": (families.SPECTRAL, spectral_from_cube),
-    "polytrope": (families.POLYTROPE, polytropes_from_cube),
+    "spectral": Family(
+        families.SPECTRAL, spectral_from_cube, 24_000, tuple(rf"$\gamma_{i}$" for i in range(4))
+    ),
+    "polytrope": Family(
+        families.POLYTROPE,
+        polytropes_from_cube,
+        12_000,
+        (r"$\log_{10} p_1$", *(rf"$\Gamma_{i}$" for i in (1, 2, 3))),
+    ),
 }
 DRAWS_PER_STREAM = 512  # fixed, so that a seed's draws do not depend on chunks or on N
 GENTLE_SLOPE = -10.0  # d ln Lambda / d ln m, as at nine tenths of a typical maximum mass
@@ -91,7 +107,7 @@ def solve_coefficients(source: Coefficients, names: list[str]) -> Solved:
     in_range = np.asarray((abs(values) < 40).all(axis=1))
     if source.family == "polytrope":
         in_range &= (values[:, 1:] > 1).all(axis=1) & (values[:, 0] > 33.4) & (values[:, 0] < 35.6)
-    code, count = FAMILIES[source.family][0], int(in_range.sum())
+    code, count = FAMILIES[source.family].code, int(in_range.sum())
     values, gridded, limits = families.solve_family(
         code, values[in_range], spectral_crust(), count, False
     )
@@ -116,7 +132,7 @@ def solve_viable(
     family: str, unit: Floats, most: int | None = None
 ) -> tuple[np.ndarray, Floats, Floats, Floats]:
     """The viable points of the unit cube: their indices, coefficients, curves and limits."""
-    code, from_cube = FAMILIES[family]
+    code, from_cube, *_ = FAMILIES[family]
     values, allowed = from_cube(unit)
     tried = np.flatnonzero(allowed & ((unit >= 0) & (unit <= 1)).all(axis=1))
     solved = families.solve_family(code, values[tried], spectral_crust(), most or tried.size, True)
@@ -128,7 +144,7 @@ def pressures(family: str, coefficients: Floats, density: Floats) -> Floats:
     rows = []
     for own in coefficients:
         matter = families.matter_of(
-            FAMILIES[family][0], own.copy(), spectral_crust(), families.STEP
+            FAMILIES[family].code, own.copy(), spectral_crust(), families.STEP
         )
         enthalpy = np.cumsum(matter[RATE] @ [1 / 6, 4 / 6, 1 / 6])
         pressure, energy = matter[PRESSURE, :, 2], matter[ENERGY, :, 2]

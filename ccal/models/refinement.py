@@ -15,10 +15,10 @@ from ccal.errors import CcalError
 from ccal.kernels.mixtures import Mixture
 from ccal.kernels.types import Floats
 from ccal.kernels.weights import effective_count, normalised, thin
+from ccal.models.eos import FAMILIES
 
 TARGET, MARGIN = 1000, 1.5  # effective EoS
 FITTING_SIZE = 150  # effective draws that a tempered stage keeps
-PRIOR_POINTS = {"spectral": 24_000, "polytrope": 12_000}  # about 2,000 of each are viable
 POINTS_PER_STAGE, MOST_STAGES = 6000, 60
 KEPT = 6000
 
@@ -41,10 +41,11 @@ def refine(
     family: str, weigh: Callable[[Floats], tuple[np.ndarray, Floats]], rng: np.random.Generator
 ) -> Refined:
     """`weigh` gives the indices of the viable points, and their ln L as (mass prior, point)."""
-    points = rng.random((PRIOR_POINTS[family], 4))
+    first_count = FAMILIES[family].first_points
+    points = rng.random((first_count, 4))
     viable, log_likelihood = weigh(points)
     points, proposals = points[viable], list[Mixture]()
-    log_density = np.full(len(points), np.log(PRIOR_POINTS[family]))  # of draws, in the unit cube
+    log_density = np.full(len(points), np.log(first_count))  # of draws, in the unit cube
     for _ in range(MOST_STAGES):
         if not np.isfinite(log_likelihood).any(axis=1).all():
             raise CcalError(f"no {family} EoS supports all of these events together")
@@ -59,7 +60,7 @@ def refine(
         drawn = proposal.draw(POINTS_PER_STAGE, rng).T
         viable, added = weigh(drawn)
         logs = [one.log_density(drawn[viable].T) + np.log(POINTS_PER_STAGE) for one in proposals]
-        own = logsumexp([*logs, np.full(viable.size, np.log(PRIOR_POINTS[family]))], axis=0)
+        own = logsumexp([*logs, np.full(viable.size, np.log(first_count))], axis=0)
         earlier = np.logaddexp(
             log_density, proposal.log_density(points.T) + np.log(POINTS_PER_STAGE)
         )

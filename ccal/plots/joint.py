@@ -11,10 +11,6 @@ from ccal.plots import style
 
 LEAST_SUPPORTED = 0.05  # a band ends where a star of that mass is less probable
 MOST_NAMED = 20
-_COEFFICIENTS = {
-    "spectral": [rf"$\gamma_{i}$" for i in range(4)],
-    "polytrope": [r"$\log_{10} p_1$", *(rf"$\Gamma_{i}$" for i in (1, 2, 3))],
-}
 
 
 def _band(ax: Axes, along: np.ndarray, values: xr.DataArray, upright: bool = False) -> None:
@@ -80,10 +76,15 @@ def joint_coefficients(
     pair: tuple[int, int] = (0, 1),
 ) -> Axes:
     """Draws of two of the family's coefficients, from the prior and from the posterior."""
+    from ccal.models.eos import FAMILIES  # it loads numba, which no other plot needs
+
     if "coefficients" not in joint:
         raise CcalError("only a spectral or a polytropic set has coefficients")
     ax, one, rng = style.axes(ax), one_prior(joint, mass_prior, "joint"), np.random.default_rng(0)
-    values, names = one.eos_coefficients.values[:, list(pair)], _COEFFICIENTS[joint.attrs["family"]]
+    values, names = (
+        one.eos_coefficients.values[:, list(pair)],
+        FAMILIES[joint.attrs["family"]].labels,
+    )
     for label, weight, colour in (
         ("Prior", one.eos_prior, "#c4c4c4"),
         ("Posterior", one.eos_probability, style.COLOURS[0]),
