@@ -18,7 +18,7 @@ def test_every_store_opens_with_plain_xarray(events, eos, tmp_path):
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             opened = xr.open_zarr(path).compute()
-        del opened.attrs["ccal_write"]
+        del opened.attrs["ccal_write"], opened.attrs["ccal_creation"]
         xr.testing.assert_identical(opened, dataset)
         assert all({"units", "long_name"} <= v.attrs.keys() for v in opened.variables.values())
         assert (opened.attrs["ccal_format"], opened.attrs["ccal_version"]) == (1, ccal.__version__)
@@ -105,3 +105,15 @@ def test_a_set_is_solved_once_in_memory_or_into_a_store(tmp_path):
     ccal.save(ccal.open_store(tmp_path / "eos").isel(eos=[0]), tmp_path / "slice")
     with pytest.raises(ccal.CcalError, match="other contents"):
         ccal.load_eos("spectral:20", to=tmp_path / "slice")
+
+
+def test_a_dataset_never_reads_the_store_that_replaced_its_own(events, eos, tmp_path):
+    first = ccal.run(events.isel(event=[0]), eos, to=tmp_path / "x.zarr")
+    radius = first.radius.values
+    ccal.run(events, eos, to=tmp_path / "x.zarr")  # only adds events
+    np.testing.assert_array_equal(first.radius, radius)
+    ccal.run(events, eos, mass_prior="uniform", to=tmp_path / "x.zarr", overwrite=True)
+    with pytest.raises(ccal.CcalError, match="replaced or removed since it was opened"):
+        first.radius.compute()
+    with pytest.raises(ccal.CcalError, match=r"one of those in it: x\.zarr"):
+        ccal.open_store(tmp_path)

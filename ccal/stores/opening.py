@@ -7,13 +7,13 @@ from typing import Any
 import google_crc32c
 import xarray as xr
 from zarr.abc.store import Store
-from zarr.core.buffer import Buffer
+from zarr.core.buffer import Buffer, default_buffer_prototype
 from zarr.storage import FsspecStore, LocalStore, WrapperStore
 
 from ccal.datasets.fingerprints import fingerprint
 from ccal.datasets.labelling import require
 from ccal.datasets.variables import DECLARED, FORMAT_VERSION, Kind
-from ccal.errors import CcalError, about
+from ccal.errors import CcalError, about, listing
 from ccal.files.places import Location, Place, place
 
 METADATA = "zarr.json"
@@ -36,10 +36,19 @@ def zarr_store(root: Place, read_only: bool = False) -> Store:
 
 class _WholeStore(WrapperStore[Store]):
     name: str
+    creation: str  # marks the store that was opened; adding events keeps it, and replacing does not
 
     async def get(self, key: str, *args: Any, **kwargs: Any) -> Buffer | None:
         found = await self._store.get(key, *args, **kwargs)
-        if "/c/" in key and (problem := chunk_problem(None if found is None else found.to_bytes())):
+        if "/c/" not in key:
+            return found
+        root = await self._store.get(METADATA, default_buffer_prototype())
+        if root is None or self.creation.encode() not in root.to_bytes():
+            raise CcalError(
+                f"{self.name}: replaced or removed since it was opened; open it again. To keep a "
+                "dataset past that, call its .compute() first"
+            )
+        if problem := chunk_problem(None if found is None else found.to_bytes()):
             raise CcalError(f"{self.name}: the chunk {key} is {problem}; make the store again")
         return found
 
@@ -51,7 +60,9 @@ def root_metadata(root: Place) -> dict[str, Any]:
         attributes = document["attributes"]
         is_newer = attributes.get("ccal_format", 0) > FORMAT_VERSION
     except (FileNotFoundError, NotADirectoryError):
-        raise CcalError("not a ccal store" if root.exists() else "no such store") from None
+        inside = [path.name for path in root.glob("*.zarr")] if isinstance(root, Path) else []
+        hint = f"; give one of those in it: {listing(sorted(inside))}" if inside else ""
+        raise CcalError(f"not a ccal store{hint}" if root.exists() else "no such store") from None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise CcalError(f"its {METADATA} is damaged ({error}); make the store again") from None
     except Exception as error:  # each protocol has errors of its own
@@ -70,6 +81,7 @@ def open_store(path: Location, kind: Kind | None = None) -> xr.Dataset:
     store.name = str(path)
     with about(path):
         metadata = root_metadata(root)
+    store.creation = str(metadata["attributes"].get("ccal_creation", ""))
     try:
         dataset: xr.Dataset = xr.open_zarr(store, chunks=None, consolidated=True)
     except CcalError:
@@ -80,6 +92,7 @@ def open_store(path: Location, kind: Kind | None = None) -> xr.Dataset:
         with about(path):
             require(dataset, kind)
     version = f"{root}-{metadata['attributes'].get('ccal_write')}"
+    dataset.attrs.pop("ccal_creation", None)
     dataset.attrs.pop("ccal_write", None)  # it tells Dask one write of a path from the next
     for name in dataset.data_vars:
         variable = dataset.variables[name]

@@ -167,7 +167,8 @@ def write_in_waves(
 def _build(dataset: xr.Dataset, scratch: Place) -> None:
     remove(scratch / _PROGRESS)
     remove(scratch / _NEW)
-    dataset, encoding = dataset.drop_encoding().assign_attrs(ccal_write=uuid4().hex), {}
+    marks = dict.fromkeys(("ccal_creation", "ccal_write"), uuid4().hex)
+    dataset, encoding = dataset.drop_encoding().assign_attrs(marks), {}
     for name, variable in list(dataset.variables.items()):
         chunks = _store_chunks(variable, dataset.attrs["ccal_kind"] in ("events", "results"))
         if variable.chunks:
