@@ -260,3 +260,24 @@ def test_a_table_that_stops_before_its_maximum_is_pointed_out(tmp_path):
         np.savetxt(tmp_path / f"{name}.dat", rows[rows[:, 0] <= top], header="M R[km] Lambda")
     (note,) = ccal.load_eos(tmp_path).attrs["notes"]
     assert note.startswith("short (1.70 Msun): the mass is still rising")
+
+
+def test_matter_from_a_spreadsheet(tmp_path, caplog):
+    pressure = np.geomspace(1e-3, 1500, 120)
+    rows = np.transpose([160 * (pressure / 3) ** 0.38 + pressure / 1.6, pressure])
+    typo = rows * np.where(np.arange(120)[:, None] == 35, [1, 10], 1)
+    tables = {
+        "clean": (rows, "energy_density[MeV/fm3];pressure[MeV/fm3]"),
+        "greek": (rows, "ε [MeV/fm³];P [MeV/fm³]"),
+        "zero": (np.vstack([[0, 0], rows]), "energy density;pressure"),
+        "typo": (typo, "energy density;pressure"),
+    }
+    for name, (table, header) in tables.items():
+        np.savetxt(tmp_path / f"{name}.csv", table, delimiter=";", header=header, encoding="utf-8")
+    with zipfile.ZipFile(tmp_path / "book.xlsx", "w") as book:
+        book.writestr("xl/workbook.xml", "<workbook/>")
+    eos = ccal.load_eos(tmp_path)
+    assert eos.eos.values.tolist() == ["clean", "greek", "zero"]
+    np.testing.assert_allclose(eos.maximum_mass, eos.maximum_mass[0].item(), 1e-6)
+    assert "save it as CSV" in caplog.text
+    assert "typo.csv: its pressure jumps up and back" in caplog.text

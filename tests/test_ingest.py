@@ -1,5 +1,7 @@
 """Columns, frames and priors, and what `ingest` does to a store."""
 
+import shutil
+
 import astropy.cosmology
 import dask
 import numpy as np
@@ -9,9 +11,10 @@ import xarray as xr
 from astropy.cosmology import Planck15, Planck18
 
 import ccal
+from ccal.errors import CcalError
 from ccal.kernels.tides import delta_coefficients
 from ccal.models.cosmology import distance_at, redshift_at
-from tests.conftest import PRIORS, sample
+from tests.conftest import FIXTURES, PRIORS, sample
 from tests.references import lambda_tilde
 
 M1, M2, L1, L2, Z = sample(count=300).values()
@@ -241,3 +244,28 @@ def test_a_large_ingest_uses_processes_and_gives_the_same(tmp_path, monkeypatch)
     monkeypatch.setattr("ccal.graph.ingest.standardise", None)  # only this process lacks it
     with dask.config.set(scheduler=None):
         xr.testing.assert_equal(ccal.ingest(tmp_path, to=tmp_path / "store", **PRIORS), expected)
+
+
+def test_a_bilby_folder_gives_only_its_results(tmp_path):
+    for name in ("bns_1_result.json", "bns_1_result.json.old"):
+        shutil.copy(FIXTURES / "bilby2_result.json", tmp_path / name)
+    extras = (
+        "bns_1_samples",
+        "bns_1_posterior_samples",
+        "H1_bns_1_asd",
+        "L1_bns_1_frequency_domain_data",
+    )
+    for name in extras:
+        (tmp_path / f"{name}.dat").write_text("20 1e-23\n21 1e-23\n")
+    assert ccal.ingest(tmp_path).event.values.tolist() == ["bns_1_result"]
+    (tmp_path / "other_samples.dat").write_text("20 1e-23\n21 1e-23\n")
+    with pytest.raises(CcalError, match="other_samples"):
+        ccal.ingest(tmp_path)
+
+
+def test_python_users_hear_of_skipped_files_and_of_copies(caplog):
+    ccal.ingest({"a": sample(), "b": sample(), "c": sample(count=3)}, skip_bad=True, **PRIORS)
+    assert [message[:44] for message in caplog.messages] == [
+        "skipped c: it has 3 samples; a posterior nee",
+        "the same samples as another event: b (as a);",
+    ]

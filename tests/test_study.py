@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from matplotlib.figure import Figure
 
 import ccal
-from ccal import CcalError
+from ccal import CcalError, plots
 from ccal.files.documents import read_document
 from ccal.readers.study_file import StudyFile
 from ccal.steps import study as studies
@@ -56,6 +57,11 @@ def test_a_simulated_study_and_its_reruns(run_study, tmp_path, sampled, monkeypa
     one = study.sel(analysis="flat", network="A#", injected_eos="DD2")
     for name in ("radius", "log_evidence", "injected_radius", "eos_prior"):
         np.testing.assert_array_equal(one.sel(event=alone.event)[name], alone[name])
+    wide = study.assign(radius=study.radius * xr.DataArray([1, 5], dims="injected_eos"))
+    widest = (
+        (wide.radius.sel(quantile=0.95) - wide.radius.sel(quantile=0.05)).isel(analysis=0).max()
+    )
+    assert plots.study_panels(wide, plots.radius_widths, Figure()).axes[0].get_xlim()[1] >= widest
     pd.testing.assert_frame_equal(ccal.bayes_factors(one), ccal.bayes_factors(alone))
     with pytest.raises(CcalError, match="select one analysis and one network"):
         ccal.bayes_factors(study.sel(injected_eos="SLy"))

@@ -11,10 +11,10 @@ import xarray as xr
 import ccal
 from ccal import stores
 from ccal.cli import progress, tables
-from ccal.cli.printing import printable, say
+from ccal.cli.printing import say
 from ccal.cli.where import Where
 from ccal.datasets.variables import SELECTION
-from ccal.errors import CcalError, count_of, listing
+from ccal.errors import CcalError, count_of, listing, printable
 from ccal.files.paths import is_url
 from ccal.tables.ranking import likeliest
 from ccal.tables.summaries import joint_events
@@ -68,8 +68,6 @@ def _without(dataset: xr.Dataset, events: list[str], path: str) -> xr.Dataset:
 def ingest(paths: list[str], to: str, where: Where, **options: Any) -> None:
     with _computing("Reading", where, to, [path for path in paths if not is_url(path)]):
         events = ccal.ingest(paths, to=to, **options)
-    for problem in events.attrs["skipped"]:
-        say(f"skipped {problem}")
     added, total = events.attrs["added"], events.sizes["event"]
     say(f"{to} holds {count_of(total, 'event')}, {added:,} of them new.")
     if added:
@@ -79,7 +77,6 @@ def ingest(paths: list[str], to: str, where: Where, **options: Any) -> None:
 def eos(sources: list[str], to: str, where: Where, **options: Any) -> None:
     with _computing("Solving", where, to):
         stored = ccal.load_eos(sources, to=to, **options)
-    _say_remarks(stored)
     holds = "now holds" if stored.attrs["added"] else "already holds"
     say(f"{to} {holds} these {stored.sizes['eos']:,} EoS.")
     tables.print_table(stored, most=30 if stored.sizes["eos"] <= 30 else 10)

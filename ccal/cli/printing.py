@@ -2,10 +2,7 @@
 
 import sys
 
-
-def printable(text: object) -> str:
-    """Users' text, with control characters spelt out so that a terminal does not obey them."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
+from ccal.errors import printable
 
 
 def say(message: str) -> None:

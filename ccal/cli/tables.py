@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from ccal.cli.printing import printable
 from ccal.cli.progress import locally
+from ccal.errors import printable
 from ccal.tables.summaries import summary
 from ccal.tables.text import cells, key_to, warnings
 

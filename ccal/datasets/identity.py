@@ -20,7 +20,7 @@ def refuse_repeats(names: Sequence[str], known_as: Sequence[str], digests: Seque
         marks = _marks(name, real) | {digest}
         if twice := marks & owners.keys():
             pair = listing([owners[twice.pop()], name])
-            raise CcalError(f"{pair} are one event, which must count once; keep one of them")
+            raise CcalError(f"{pair} are one event, which must count once; --exclude one of them")
         owners |= dict.fromkeys(marks, name)
 
 

@@ -27,9 +27,13 @@ def read_npz(content: bytes, is_known: Callable[[str], object]) -> dict[str, NDA
     """The members with known names; the others are listed with None."""
     try:
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+            if not any(name.endswith(".npy") for name in archive.zip.namelist()):
+                raise CcalError("a spreadsheet or an archive, not a table; save it as CSV")
             if sum(member.file_size for member in archive.zip.infolist()) > MAX_FILE_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_FILE_BYTES // 2**30} GiB")
             return {name: archive[name] if is_known(name) else None for name in archive.files}
+    except CcalError:
+        raise
     except _DAMAGE as error:
         raise CcalError(f"not a whole npz of plain numbers ({error}); save it again") from None
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +13,9 @@ MAX_COLUMNS = 3000
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _NAME_WITH_UNIT = re.compile(r'"[^"]*"|(?:[^\s\[(]|\s*\[[^\]]*\]|\s*\([^)]*\))+')
+_SPELT_OUT = str.maketrans(
+    {"λ": "lambda", "δ": "delta", "ε": "epsilon", "\u03c1": "rho", "☉": "sun", "⊙": "sun"}
+)
 _COMMENT_MARKS = "#%!`"
 _FILLER = ' \t,;|"\x1a'  # a row of nothing else is blank
 
@@ -111,7 +115,7 @@ def find_header(
 
 def name_and_unit(heading: str) -> tuple[str, str]:
     """A heading's name and bracketed unit, in lower case and without punctuation."""
-    heading = heading.lower().replace("λ", "lambda").replace("δ", "delta").replace("☉", "sun")
+    heading = unicodedata.normalize("NFKC", heading).lower().translate(_SPELT_OUT)  # ³ becomes 3
     name, _, unit = heading.replace("(", "[").partition("[")
     return re.sub(r"[^a-z0-9]", "", name), re.sub(r"[^a-z0-9/]", "", unit)
 

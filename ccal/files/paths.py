@@ -20,7 +20,7 @@ _DIGITS = re.compile(r"([0-9]+)")
 # What else lies in a folder of results: notes, plots, logs and settings.
 _NOT_DATA = re.compile(
     r"^[.~]|^(readme|licen[cs]e|thumbs\.db|manifest)|~$|"
-    r"\.(md|rst|pdf|png|jpe?g|svg|html?|log|err|py|sh|ini|ya?ml|prior|ipynb|pickle|pkl)$",
+    r"\.(md|rst|pdf|png|jpe?g|svg|html?|log|err|py|sh|ini|ya?ml|prior|ipynb|pickle|pkl|old|bak|orig)$",
     re.IGNORECASE,
 )
 

@@ -9,7 +9,7 @@ import xarray as xr
 
 from ccal.datasets.labelling import labelled
 from ccal.datasets.variables import SAMPLE_VARIABLES, STARS
-from ccal.errors import CcalError, about
+from ccal.errors import CcalError, about, listing, notify
 from ccal.files.paths import file_name
 from ccal.files.places import Place, write_whole
 from ccal.graph.schedulers import on_processes
@@ -61,6 +61,17 @@ def _is_large(jobs: list[Job]) -> bool:
     return len(jobs) > 1 and sum(size + BYTES_FOR_A_FILE for size in sizes) > LARGE_BYTES
 
 
+def _point_out_copies(known: dict[str, str], added: list[dict[str, Any]]) -> None:
+    owners = {digest: name for name, digest in known.items()}
+    copies = [
+        f"{facts['event']} (as {owner})"
+        for facts in added
+        if (owner := owners.setdefault(facts["fingerprint"], facts["event"])) != facts["event"]
+    ]
+    if copies:
+        notify(f"the same samples as another event: {listing(copies, 4)}; --exclude the copies")
+
+
 def read_jobs(
     jobs: list[Job], known: dict[str, str], scratch: Place | None, skip_bad: bool
 ) -> tuple[list[_Batch], list[str]]:
@@ -86,6 +97,9 @@ def read_jobs(
             f"{len(problems)} of {len(jobs)} posteriors are bad, so nothing was written{remedy}"
         )
         raise CcalError("\n  ".join([heading, *problems]))
+    for problem in problems:
+        notify(f"skipped {problem}")
+    _point_out_copies(known, [facts for batch in batches for facts in batch.facts])
     return [batch for batch in batches if batch.facts], problems
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ccal.kernels.types import Floats, Integers
 
-CLEAR_CORRELATION = 0.4  # between neighbouring rows; less at most doubles a variance
+CLEAR_CORRELATION = 0.4  # between distinct neighbours; less at most doubles a variance
 
 
 def normalised(log_weight: Floats) -> Floats:
@@ -47,7 +47,8 @@ def chain_correlation(values: Floats, weight: Floats, square_weights: Floats) ->
     """
     deviation = values - values @ weight
     terms = weight * deviation
-    if terms[1:] @ terms[:-1] <= CLEAR_CORRELATION * (terms @ terms):
+    moved = terms[1:] * (values[1:] != values[:-1])
+    if moved @ terms[:-1] <= CLEAR_CORRELATION * (moved @ moved):
         return 1.0
     spectrum = abs(np.fft.rfft(terms, 2 * terms.size)) ** 2
     covariance = np.fft.irfft(spectrum)[: terms.size // 10]

@@ -4,6 +4,7 @@ import threading
 from functools import cache
 from typing import Any
 
+import lalsimulation
 import numpy as np
 
 from ccal.kernels.matter.spectral import JOIN_ENERGY, JOIN_PRESSURE
@@ -17,7 +18,6 @@ _LOCK = threading.Lock()  # the library's interpolators keep state
 
 
 def _library() -> Any:
-    import lalsimulation
 
     return lalsimulation
 

@@ -69,7 +69,13 @@ def prior_ratio(prior: MassPrior, pe_mass_prior: str, mass: Floats, redshift: Fl
     else:  # the detector-frame chirp mass is all but exact, so this is 1 + z up to a constant
         stretch = 1 / chirp_mass(*mass)
     arguments = mass * stretch if prior.frame == "detector" else mass
-    ratio = np.asarray(prior.density(*arguments), dtype=float)
+    try:
+        ratio = np.asarray(prior.density(*arguments), dtype=float)
+    except (TypeError, ValueError) as error:
+        raise CcalError(
+            f"the mass prior {prior.name} must work on two arrays of masses, with numpy.where in "
+            f"place of `if` ({error})"
+        ) from error
     if ratio.shape not in ((), stretch.shape) or not 0 <= ratio.min() <= ratio.max() < np.inf:
         raise CcalError(
             f"the mass prior {prior.name} must give one finite, non-negative density "

@@ -101,7 +101,14 @@ def best_eos(
     _name_ticks(ax.yaxis, table.index.to_numpy())
     reference = style.plain(against or table.index[0])
     ax.set(xlabel=f"ln Bayes factor against {reference}", ylim=(len(table) - 0.5, -0.5))
-    style.legend(ax, "upper left")
+    if ax.get_legend_handles_labels()[0]:  # above the points, which may lie anywhere
+        place: dict[str, Any] = {
+            "loc": "lower center",
+            "bbox_to_anchor": (0.5, 1),
+            "ncols": 4,
+            "frameon": False,
+        }
+        ax.legend(fontsize="small", columnspacing=1, handletextpad=0.3, **place)
     return ax
 
 

@@ -38,9 +38,9 @@ def study_panels(
     limits = []
     for (row, column), ax in np.ndenumerate(grid):
         run = study.isel(injected_eos=row, network=column)
+        ax.set_autoscale_on(True)  # a limit set in an earlier panel turned it off in all
         plot(run, ax, **options)
         limits.append(ax.axis())
-        ax.set_autoscale_on(True)
         ax.set_title(
             f"{style.plain(run.network.item())}, {style.plain(run.injected_eos.item())}",
             size="medium",

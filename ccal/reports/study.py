@@ -22,8 +22,8 @@ EXAMPLE_MASSES = (1.34, 1.80)  # Msun; the two peaks of the double Gaussian
 def _eos_set(study: xr.Dataset, figure: Figure) -> None:
     figure.set_size_inches(10.2, 4.2)
     left, right = figure.subplots(1, 2)
-    plots.eos_radii(study, left).set_xlim(8.5, 15.5)
-    plots.eos_counts(study, right)
+    low, high = plots.eos_counts(study, right).get_xlim()
+    plots.eos_radii(study, left).set_xlim(low - 0.5, high + 0.5)
 
 
 def _examples(run: xr.Dataset, figure: Figure) -> None:

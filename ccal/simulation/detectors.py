@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from importlib.metadata import distribution
 from typing import Any, NamedTuple
 
+import lal
 import numpy as np
 
 from ccal.kernels.types import Floats
@@ -46,7 +47,6 @@ class Site(NamedTuple):
 
     def geometry(self) -> tuple[Floats, Floats]:
         """The Earth-fixed position in light seconds, and the response tensor."""
-        import lal
 
         frame = lal.FrDetector()
         for field, value in zip(_LAL_FIELDS, self, strict=True):
@@ -95,7 +95,6 @@ class Network:
 
 def known_site(prefix: str) -> Site:
     """LAL's survey of an observatory."""
-    import lal
 
     frame = lal.cached_detector_by_prefix[prefix].frDetector
     values = ((getattr(frame, field), field.endswith("Radians")) for field in _LAL_FIELDS)

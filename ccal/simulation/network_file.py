@@ -30,6 +30,11 @@ def _one_of(name: Any, known: Iterable[str]) -> str:
     return found
 
 
+def _site(name: Any) -> str:
+    prefixes = {prefix: site for site, prefix in detectors.SITES.items()}
+    return prefixes.get(str(name).upper()) or _one_of(name, detectors.SITES)
+
+
 class _Place(Section):
     latitude: float = Field(ge=-90, le=90)
     longitude: float = Field(ge=-180, le=360)
@@ -38,7 +43,7 @@ class _Place(Section):
 
 
 class _Observatory(Section):
-    site: Annotated[str | None, BeforeValidator(lambda name: _one_of(name, detectors.SITES))] = None
+    site: Annotated[str | None, BeforeValidator(_site)] = None
     place: _Place | None = None
     shape: Annotated[Literal["l", "triangle"], BeforeValidator(lambda x: str(x).lower())] = "l"
     curve: Annotated[

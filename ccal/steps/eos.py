@@ -15,7 +15,7 @@ from ccal import stores
 from ccal.datasets.fingerprints import fingerprint
 from ccal.datasets.identity import events_named
 from ccal.datasets.labelling import labelled
-from ccal.errors import CcalError, listing
+from ccal.errors import CcalError, listing, notify
 from ccal.files.paths import is_url
 from ccal.files.places import Location
 from ccal.graph.eos import drawn_part, joined_parts, solve_entries, solved_part
@@ -80,6 +80,9 @@ def lazy_eos(
             rejected[0] if len(rejected) == 1 else "\n  ".join(["no usable EoS", *rejected])
         )
 
+    notes = [note for batch in batches for note in batch.notes]
+    for remark in (*(f"rejected {reason}" for reason in rejected), *notes):
+        notify(remark)
     identities = [part.pop("identity") for part in parts]
     arrays = joined_parts(parts)
     if repeated := [name for name, count in Counter(arrays["eos"]).items() if count > 1]:
@@ -99,7 +102,7 @@ def lazy_eos(
         conditioned_on=used,
         **drawn,
         rejected=rejected,
-        notes=[note for batch in batches for note in batch.notes],
+        notes=notes,
         fingerprint=fingerprint(identities, arrays["eos"], used),
     )
 

@@ -37,7 +37,7 @@ _SYSTEMS = [(unit, unit) for unit in ("m2", "km2", "msun2", "mevfm3", "fm4", "gc
 _SYSTEMS += [("dyncm2", "gcm3"), ("dyncm2", "ergcm3"), ("pa", "kgm3"), ("pa", "jm3")]
 _NAMES = {
     "pressure": r"(p|pres|press|pressure)(c2)?",
-    "energy": r"(e|eps|epsilon|ε|ed|edens|energy|energydensity|massenergydensity)(c2)?",
+    "energy": r"(e|eps|epsilon|ed|edens|energy|energydensity|massenergydensity)(c2)?",
     "density": r"rho|density|rhob|n|nb|baryondensity|numberdensity|restmassdensity",
 }
 # At three times the density of nuclei, any EoS has p / e within this range.
@@ -80,8 +80,8 @@ def _candidates(
         return [(p, e, None, None) for p, e in pairs]
     if "energy" not in found:
         raise CcalError(
-            "it has a pressure but no column named energy_density; `rho` or `density` may mean "
-            "the rest-mass density, so rename the column if it is the total"
+            "it has a pressure but no column named energy_density, which includes the rest mass. "
+            "Add or rename it; `rho` or `density` may mean only the rest-mass density"
         )
     (p, pressure_unit), (e, energy_unit) = found["pressure"], found["energy"]
     return [(p, e, pressure_unit, energy_unit)]
@@ -92,7 +92,7 @@ def matter_from_table(table: Floats, names: list[str] | None) -> Floats | None:
     fitting: list[tuple[str, Floats]] = []
     for p, e, stated_p, stated_e in _candidates(table, names):
         rows = table[[p, e]]
-        rows = rows[:, np.isfinite(rows).all(axis=0)]
+        rows = rows[:, np.isfinite(rows).all(axis=0) & (rows[1] != 0)]
         if stated_p and stated_e:
             return rows * [[UNITS[stated_p]], [UNITS[stated_e]]]
         for units in _SYSTEMS if rows.size else ():
@@ -103,6 +103,11 @@ def matter_from_table(table: Floats, names: list[str] | None) -> Floats | None:
         raise CcalError(
             "its units or the order of its columns are ambiguous; add a header such as "
             "`pressure[MeV/fm3] energy_density[MeV/fm3]`"
+        )
+    if not fitting and any(quantity_of(name) for name in names or ()):
+        raise CcalError(
+            "no usual units give it a plausible pressure at three times nuclear density; check "
+            "that it reaches there, and state the units, as in `pressure[MeV/fm3]`"
         )
     # Of an energy density and a rest-mass density, the energy density ends higher.
     return max((rows for _, rows in fitting), key=lambda rows: rows[1].max(), default=None)
@@ -135,6 +140,12 @@ def _monotonic(matter: Floats) -> Floats:
         raise CcalError("it has under four rows above 2e14 g/cm^3; check its units and extent")
     if np.any((matter[0] < 0.98 * ceiling) & in_core):
         raise CcalError("its pressure falls as the density rises; make it constant there")
+    spikes = matter[0, 1:-1] > 1.5 * np.maximum(matter[0, :-2], matter[0, 2:])
+    if (at := matter[1, 1:-1][spikes] / UNITS["gcm3"]).max(initial=0) > 1e11:
+        raise CcalError(
+            f"its pressure jumps up and back at an energy density of {at[-1]:.3g} g/cm^3 "
+            f"({at[-1] * UNITS['gcm3'] / _MEV:.3g} MeV/fm^3); mend that row"
+        )
     return np.array([ceiling, matter[1]])
 
 

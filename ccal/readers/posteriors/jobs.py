@@ -1,6 +1,7 @@
 """Turn what a user passes to `ingest` into a list of named posteriors, each with its settings."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
@@ -9,10 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ccal.errors import CcalError, listing
-from ccal.files.paths import absolute, expand, shown, stem
+from ccal.files.paths import absolute, expand, file_name, shown, stem
 from ccal.readers.posteriors.manifest import Listed, is_manifest, read_manifest
 from ccal.readers.posteriors.reading import is_bilby_result
 from ccal.readers.posteriors.settings import Settings
+
+_BILBY_RESULT = re.compile(r"(.*)_result\.(?:json|hdf5|h5)(?:\.gz)?")
+_BILBY_EXTRAS = (
+    re.compile(r"(.*?)(?:_posterior)?_samples\.dat"),
+    re.compile(r"[^_]+_(.*)_(?:[ap]sd|frequency_domain_data)\.dat"),
+)
 
 
 class Job(NamedTuple):
@@ -37,6 +44,19 @@ def _is_table(value: Any) -> bool:
     return is_bilby_result(value) or (hasattr(value, "keys") and getattr(value, "ndim", 2) == 2)
 
 
+def _without_bilby_extras(files: list[str]) -> list[str]:
+    """Beside a result, bilby leaves its data, its noise and other copies of its samples."""
+    labels = {found[1] for file in files if (found := _BILBY_RESULT.fullmatch(file_name(file)))}
+    return [
+        file
+        for file in files
+        if not any(
+            (found := extra.fullmatch(file_name(file))) and found[1] in labels
+            for extra in _BILBY_EXTRAS
+        )
+    ]
+
+
 def _jobs(posterior: Any, name: str | None, settings: Settings) -> list[Job]:
     if not _is_path(posterior):
         name = name or (posterior.label if is_bilby_result(posterior) else None) or "event"
@@ -48,7 +68,7 @@ def _jobs(posterior: Any, name: str | None, settings: Settings) -> list[Job]:
             shown(found),
             settings,
         )
-        for found in expand(os.fspath(posterior))
+        for found in _without_bilby_extras(expand(os.fspath(posterior)))
     ]
 
 
