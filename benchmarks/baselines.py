@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import warnings
 from functools import cache
 
 import bilby
@@ -63,6 +64,7 @@ def bilby_likelihood(binary, network):
 def dynesty_seconds_per_event(name):
     """The first 20,000 calls at the paper's settings, scaled to the reference run's calls."""
     bilby.core.utils.logger.setLevel("ERROR")
+    warnings.filterwarnings("ignore", "The sampling was stopped short")
     with tempfile.TemporaryDirectory() as folder:
         options = {"sample": "acceptance-walk", "maxcall": 20_000, "check_point": False}
         options |= {"print_progress": False, "save": False, "outdir": folder}

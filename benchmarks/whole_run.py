@@ -1,5 +1,6 @@
 """`ccal run` at the paper's size and at ten times that, start-up included, on all cores."""
 
+import logging
 import tempfile
 from pathlib import Path
 
@@ -14,6 +15,7 @@ THREE_PRIORS = [
 
 
 def main():
+    logging.getLogger("ccal").setLevel("ERROR")  # these events are copies on purpose
     with tempfile.TemporaryDirectory() as name:
         folder, tables = Path(name), random_posteriors(900)
         ccal.save(eos_set(), folder / "eos")

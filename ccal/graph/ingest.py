@@ -1,7 +1,6 @@
 """The Dask graph of an ingest: read files in batches, and lay their samples end to end."""
 
 import os
-from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,7 +83,7 @@ def read_jobs(
         for number, batch in enumerate(in_batches(jobs, FILES_PER_TASK))
     ]
     if all(job.is_file for job in jobs):
-        with on_processes() if _is_large(jobs) else nullcontext():
+        with on_processes(_is_large(jobs), [] if scratch is None else [scratch]):
             batches = compute_each("read-posteriors", _read_batch, work)
     else:  # tables in memory stay out of the graph
         batches = [_read_batch(*arguments) for arguments in work]

@@ -6,12 +6,7 @@ import bilby
 import numpy as np
 from bilby.core.prior import Constraint, Cosine, Sine, Uniform
 
-from ccal.kernels.tides import (
-    chirp_mass,
-    component_lambdas,
-    component_masses,
-    effective_tides,
-)
+from ccal.kernels.tides import chirp_mass, component_lambdas, component_masses, effective_tides
 from ccal.kernels.types import Floats
 from ccal.models.cosmology import DEFAULT_COSMOLOGY
 from ccal.simulation.binaries import APPROXIMANT, REFERENCE_FREQUENCY, Binary, Bounds

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -151,7 +151,8 @@ def estimate_all(plans: Sequence[tuple[Simulation, Place, int]]) -> None:
     work = [(plan.binaries[i], plan.how, path) for plan, i, path in pending]
     networks = [plan.network for plan, _, _ in pending]
     are_slow = any(plan.how.sampler == "dynesty" for plan, _, _ in pending)
-    with on_processes() if len(work) > (1 if are_slow else FEW_EVENTS) else nullcontext():
+    is_worthwhile = len(work) > (1 if are_slow else FEW_EVENTS)
+    with on_processes(is_worthwhile, [path for _, _, path in pending]):
         problems = compute_each("sample-posterior", estimate, work, networks)
     for (plan, i, _), problem in zip(pending, problems, strict=True):
         if problem:

@@ -20,10 +20,7 @@ from ccal.files.paths import is_url
 from ccal.files.places import Location
 from ccal.graph.eos import drawn_part, joined_parts, solve_entries, solved_part
 from ccal.kernels.curves import MASS_GRID
-from ccal.models.eos import (
-    FAMILIES,
-    Solved,
-)
+from ccal.models.eos import FAMILIES, Solved
 from ccal.models.library import ALIASES, library_name, library_names
 from ccal.readers.eos import lvc_set
 from ccal.readers.eos.finding import Entry, find_entries

@@ -10,10 +10,7 @@ import numpy as np
 
 from ccal.errors import CcalError, listing
 from ccal.files.arrays import NPY_MAGIC, NPZ_MAGIC, columns_first, read_npy, read_npz
-from ccal.files.paths import (
-    decode,
-    read_bytes,
-)
+from ccal.files.paths import decode, read_bytes
 from ccal.files.text import parse_table
 from ccal.kernels.types import Floats
 from ccal.models.eos import Coefficients, Solved, ending_early, grid_stars, lacks_radii

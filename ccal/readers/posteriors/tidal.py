@@ -6,11 +6,7 @@ import numpy as np
 
 from ccal.datasets.variables import TIDAL_BOUNDS, TIDAL_PRIORS
 from ccal.errors import CcalError
-from ccal.kernels.tides import (
-    component_lambdas,
-    effective_tides,
-    tilde_coefficients,
-)
+from ccal.kernels.tides import component_lambdas, effective_tides, tilde_coefficients
 from ccal.kernels.types import Floats
 from ccal.readers.posteriors.settings import Settings, flag
 
