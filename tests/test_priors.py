@@ -6,6 +6,7 @@ from scipy.stats import kstest, uniform
 
 import ccal
 from ccal.kernels import tides
+from ccal.kernels.events.edges import abrupt_ends
 from ccal.kernels.events.tidal_priors import (
     FLAT_IN_COMPONENTS,
     POSITIVE_COMPONENTS,
@@ -156,6 +157,18 @@ def test_a_prior_wider_than_the_pes_is_refused(eos, kept):
     )
     with pytest.raises(ccal.CcalError, match=r"cut: .*uniform has support outside"):
         ccal.run(events, eos, mass_prior="uniform")
+
+
+def test_a_steep_natural_edge_is_not_a_bound():
+    """A loud event's chirp mass is like this: a half-Gaussian, blurred by a tenth of its width."""
+    rng = np.random.default_rng(0)
+
+    def share_cut(draw):
+        return np.mean([np.isfinite(abrupt_ends(draw())[0]) for _ in range(1000)])
+
+    assert share_cut(lambda: abs(rng.normal(size=2500)) + 0.1 * rng.normal(size=2500)) == 0
+    assert share_cut(lambda: rng.gamma(3, size=2500)) < 0.03
+    assert share_cut(lambda: (x := rng.normal(size=2500))[x > -1.5]) > 0.97
 
 
 def test_a_bound_that_does_not_matter_is_accepted(eos):

@@ -2,29 +2,38 @@
 
 import numpy as np
 
-from ccal.kernels.compile import kernel
+from ccal.kernels.compile import helper, kernel
 from ccal.kernels.events.cells import centre_and_spread, value_range
 from ccal.kernels.types import Floats
 
 PROBE = 0.25  # sigma
 MIN_SAMPLES = 12
+NOISE = 15  # samples
+
+
+@helper
+def _is_cut(values: Floats, end: float, probe: float) -> bool:
+    """At a prior's bound the outer fifth of the probe holds about a fifth of the probe's samples,
+    and the next probe inwards at most twice as many. A natural tail leaves the probe almost
+    empty, and a steep natural edge, such as q <= 1 gives the chirp mass, fails one of the two.
+    """
+    nearest = near = within_two = 0
+    for i in range(values.size):
+        depth = abs(values[i] - end)
+        nearest += depth < probe / 5
+        near += depth < probe
+        within_two += depth < 2 * probe
+    is_level = 10 * nearest >= near and within_two - near <= 2 * near + NOISE
+    return near >= MIN_SAMPLES and nearest >= 4 and is_level
 
 
 @kernel
 def abrupt_ends(values: Floats) -> tuple[float, float, float]:
-    """The lowest and highest values, each NaN unless samples crowd up to it; and the probe width.
-
-    At a prior's bound the outer fifth of the probe holds about a fifth of the probe's samples.
-    A natural tail leaves the probe almost empty, and a soft edge leaves its outer fifth so.
-    """
+    """The lowest and highest values, each NaN unless samples crowd up to it; and the probe."""
     low, high = value_range(values)
     probe = PROBE * centre_and_spread(values, np.ones(values.size))[1]
-    near_low = nearest_low = near_high = nearest_high = 0
-    for i in range(values.size):
-        near_low += values[i] < low + probe
-        nearest_low += values[i] < low + probe / 5
-        near_high += values[i] > high - probe
-        nearest_high += values[i] > high - probe / 5
-    cut_low = near_low >= MIN_SAMPLES and nearest_low >= 4 and 10 * nearest_low >= near_low
-    cut_high = near_high >= MIN_SAMPLES and nearest_high >= 4 and 10 * nearest_high >= near_high
-    return low if cut_low else np.nan, high if cut_high else np.nan, probe
+    return (
+        low if _is_cut(values, low, probe) else np.nan,
+        high if _is_cut(values, high, probe) else np.nan,
+        probe,
+    )
