@@ -77,11 +77,12 @@ def density(percentiles: xr.DataArray, samples: float = np.inf) -> tuple[np.ndar
 
     The fewer effective `samples` it rests on, the more it is smoothed.
     """
-    reach = int(np.clip(250 / max(samples, 1) ** 0.5, 3, 15))  # in percentiles
     values = percentiles.values.astype(float)
-    below, above = (
-        np.clip(np.arange(values.size) + step, 0, values.size - 1) for step in (-reach, reach)
-    )
+    widest, places = int(np.clip(250 / max(samples, 1) ** 0.5, 3, 15)), np.arange(values.size)
+    reach = np.clip(
+        np.minimum(places, places[::-1]), 3, widest
+    )  # in percentiles; less in the tails
+    below, above = (np.clip(places + step, 0, values.size - 1) for step in (-reach, reach))
     spacing = np.pad((values[above] - values[below]) / (above - below), 2, "edge")
     return values, 0.01 / np.maximum(
         np.convolve(spacing, np.array([1, 2, 3, 2, 1]) / 9, "valid"), 1e-6
