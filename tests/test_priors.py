@@ -14,6 +14,7 @@ from ccal.kernels.events.tidal_priors import (
 )
 from ccal.models.eos_priors import flat_in_radius
 from ccal.models.mass_priors import BUILT_IN, prior_ratio
+from ccal.models.prior_bounds import bounds_reached
 from ccal.readers.eos_weights import read_weights
 from ccal.readers.mass_prior import read_mass_prior
 from tests.conftest import PRIORS, TYPICAL, sample
@@ -169,6 +170,15 @@ def test_a_steep_natural_edge_is_not_a_bound():
     assert share_cut(lambda: abs(rng.normal(size=2500)) + 0.1 * rng.normal(size=2500)) == 0
     assert share_cut(lambda: rng.gamma(3, size=2500)) < 0.03
     assert share_cut(lambda: (x := rng.normal(size=2500))[x > -1.5]) > 0.97
+
+
+@pytest.mark.parametrize(("cut", "is_bound"), [(-2.2, False), (-1.4, True)])
+def test_a_bound_on_the_chirp_mass_must_hold_many_samples(cut, is_bound):
+    rng = np.random.default_rng(0)
+    offset = (normal := rng.normal(size=20_000))[normal > cut]
+    mass = np.array(tides.component_masses(1.2 + 1e-5 * offset, rng.normal(0.7, 0.03, offset.size)))
+    found = [bound.description for bound in bounds_reached(mass, np.zeros(offset.size))]
+    assert found == ["chirp mass = 1.2"] * is_bound
 
 
 def test_a_bound_that_does_not_matter_is_accepted(eos):

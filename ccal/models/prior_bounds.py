@@ -15,6 +15,10 @@ from ccal.models.mass_priors import MassPrior, prior_ratio
 MAX_WEIGHT_OUTSIDE = 0.02  # within a quarter of a sigma beyond a bound of the PE's prior
 
 
+# The edge q = 1 also ends the chirp mass abruptly, with up to 2% of the samples beside it.
+LEAST_AT_CHIRP_BOUND = 0.03
+
+
 @dataclass(frozen=True)
 class Bound:
     """A bound of the PE's prior, with the samples beside it mirrored to its far side."""
@@ -44,6 +48,8 @@ def bounds_reached(mass: Floats, redshift: Floats) -> Iterator[Bound]:
             if np.isnan(end) or (name == "mass ratio" and end > 1 - probe):
                 continue
             near = np.flatnonzero(abs(values - end) < probe)
+            if name == "chirp mass" and near.size < LEAST_AT_CHIRP_BOUND * values.size:
+                continue
             near = near[2 * end > values[near]]
             mirrored = np.array(masses_at(2 * end - values[near], near)) / stretch[near]
             ordered = mirrored[0] >= mirrored[1]
