@@ -165,10 +165,8 @@ def summary(
 ) -> None:
     dataset = stores.open_store(path)
     _say_remarks(dataset)
-    is_joint, show = (
-        dataset.attrs["ccal_kind"] == "joint",
-        tables.print_csv if csv else tables.print_rows,
-    )
+    is_joint = dataset.attrs["ccal_kind"] == "joint"
+    show = tables.print_csv if csv else tables.print_rows
     if (any(ranking.values()) and not bayes) or (bayes and events):
         raise CcalError("--mass-prior and --against go with --bayes, and --events does not")
     if is_joint and (exclude or ranking["against"]):

@@ -5,7 +5,6 @@ functions from others. This one is stamped with every kernel's source.
 """
 
 import hashlib
-import logging
 import os
 import subprocess
 import sys
@@ -18,6 +17,8 @@ import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+
+from ccal.errors import notify
 
 MOST_PROCESSES = 4
 _IS_WARMING_UP = "CCAL_WARMING_UP"
@@ -34,7 +35,7 @@ def _sources_digest() -> bytes:
 @cache
 def _warm_up() -> None:
     """Whatever these processes fail to compile is compiled on use, where an error can be seen."""
-    logging.getLogger("ccal").warning("Compiling ccal's kernels. Later runs reuse them.")
+    notify("Compiling ccal's kernels. Later runs reuse them.")
     count = min(numba.config.NUMBA_DEFAULT_NUM_THREADS, MOST_PROCESSES)
     home = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
     environment = os.environ | {_IS_WARMING_UP: "1", "PYTHONPATH": os.pathsep.join(home)}

@@ -30,10 +30,9 @@ def _factors(sums: np.ndarray, reference: int, suffix: str = "") -> dict[str, np
     is_other = np.arange(total.size) != reference
     is_limit = is_other & (slack > 0)
     error = is_other * np.sqrt(variance + variance[reference])
+    allowance = is_limit * (slack + slack[reference])
     return {
-        f"log_bayes_factor{suffix}": total
-        - total[reference]
-        + is_limit * (slack + slack[reference]),
+        f"log_bayes_factor{suffix}": total - total[reference] + allowance,
         f"error{suffix}": np.where(np.isfinite(total) & ~is_limit, error, np.nan),
         f"is_upper_limit{suffix}": is_limit,
     }
